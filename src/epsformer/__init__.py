@@ -1,0 +1,1 @@
+"""Compile a function to Transformer weights, with a certificate of the error."""

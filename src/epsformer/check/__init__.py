@@ -1,0 +1,1 @@
+"""Re-derives a certificate from weights. Nothing here imports a construction."""

@@ -1,0 +1,1 @@
+"""The three ways from a problem to weights: proof, compact and circuit."""

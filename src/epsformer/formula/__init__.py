@@ -1,0 +1,1 @@
+"""The function f as an expression graph: parse, trace, evaluate, enclose, symmetry."""

@@ -1,0 +1,73 @@
+"""The expression graph that formulas and traced callables share.
+
+A graph is a list of array operations in evaluation order, with NumPy's meaning over the reals.
+Everything else that a user can write is spelled in these operations:
+
+==============  ==========================================================================
+``input``       x, of shape (tokens, features)
+``const``       ``value``, a finite float64 array; sub-expressions without x are folded
+ELEMENTWISE     two operands, broadcast. ``less`` and ``less_equal`` give 0 or 1
+UNARY           one operand
+REDUCTIONS      along ``axis``, which is kept with length 1
+ALONG           along ``axis``, which keeps its length
+``reshape``     to the node's shape, in C order
+``broadcast``   to the node's shape
+``transpose``   ``indices`` is the order of the axes
+``take``        the entries ``indices`` (none negative) along ``axis``, which is kept
+``concat``      any number of operands, along ``axis``
+==============  ==========================================================================
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+ELEMENTWISE = ("add", "sub", "mul", "div", "pow", "minimum", "maximum", "less", "less_equal")
+SMOOTH = (
+    *("sqrt", "cbrt", "exp", "expm1", "log", "log2", "log10", "log1p"),
+    *("sin", "cos", "tan", "arcsin", "arccos", "arctan"),
+    *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
+    *("erf", "sigmoid", "gelu", "softplus"),
+)
+JUMPS = ("sign", "floor", "ceil")
+UNARY = ("neg", "abs", *SMOOTH, *JUMPS)
+REDUCTIONS = ("sum", "mean", "prod", "min", "max", "logsumexp")
+ALONG = ("cumsum", "sort", "softmax")
+STRUCTURE = ("reshape", "broadcast", "transpose", "take", "concat")
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """One operation. ``args`` index earlier nodes, and ``axis`` is never negative."""
+
+    op: str
+    args: tuple[int, ...]
+    shape: tuple[int, ...]
+    axis: int = 0
+    indices: tuple[int, ...] = ()
+    value: NDArray[np.float64] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A function of x. Node 0 is the input, and the last node is the result.
+
+    A function's result has shape (tokens, outputs). A condition's result has any shape and
+    entries 0 or 1, and the condition holds where all are 1: "and" is ``minimum``, "or" is
+    ``maximum`` and "not" is 1 minus its operand.
+    """
+
+    nodes: tuple[Node, ...]
+
+    @property
+    def tokens(self) -> int:
+        return self.nodes[0].shape[0]
+
+    @property
+    def features(self) -> int:
+        return self.nodes[0].shape[1]
+
+    @property
+    def outputs(self) -> int:
+        return self.nodes[-1].shape[-1]

@@ -1,0 +1,6 @@
+"""What was asked, validated once: function or table, shape, domain, tolerance."""
+
+from epsformer.problem.problem import Basis, Method, Norm, Problem
+from epsformer.problem.table import Table
+
+__all__ = ["Basis", "Method", "Norm", "Problem", "Table"]

@@ -1,0 +1,60 @@
+"""A validated request."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epsformer.formula.graph import Graph
+from epsformer.problem.table import Table
+
+Method = Literal["proof", "compact", "circuit"]
+Norm = Literal["sup"] | float
+Basis = Literal["proved", "assumed", "sampled"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem:
+    """A function, the set K on which to approximate it, and how well.
+
+    The function is a ``graph``, a ``table``, or, with neither, a black box. K is the box
+    [``lo``, ``hi``], each (tokens, features), cut by ``condition``; for a table the box is the
+    hull of the rows. A file keeps neither ``function``, ``executor`` nor ``checkpoint``.
+    """
+
+    method: Method
+    tokens: int
+    features: int
+    outputs: int
+    lo: NDArray[np.float64]
+    hi: NDArray[np.float64]
+    norm: Norm
+    positions: bool  # whether the model may have a positional encoding
+    eps: float | None = None
+    mesh: int | None = None
+    dtype: str = "float64"
+    seed: int = 0
+
+    formula: str | None = None  # as typed, if the function was given as text
+    name: str | None = None  # of a callable or a table file
+    graph: Graph | None = None
+    table: Table | None = None
+    where: str | None = None
+    condition: Graph | None = None  # ``where``, parsed
+
+    function: Callable[[NDArray[np.float64]], Any] | None = None
+    lipschitz: float | None = None
+    batched: bool = False
+    executor: Executor | None = None
+    checkpoint: Path | None = None
+
+    @property
+    def basis(self) -> Basis:
+        """What a bound for this function can rest on."""
+        if self.graph is not None or self.table is not None:
+            return "proved"
+        return "sampled" if self.lipschitz is None else "assumed"

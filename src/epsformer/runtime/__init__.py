@@ -1,0 +1,1 @@
+"""Forward passes. Each works from the weights alone."""
