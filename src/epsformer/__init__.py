@@ -1,1 +1,57 @@
-"""Compile a function to Transformer weights, with a certificate of the error."""
+"""Compile a function to Transformer weights, with a certificate of the error.
+
+Names are imported on first use, so that the command line starts without NumPy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from epsformer.errors import CheckError, EpsformerError, EpsformerWarning, TraceError
+
+if TYPE_CHECKING:
+    from epsformer.api import Model, Trace, compile, load, plan, verify
+    from epsformer.model.certificate import Certificate
+    from epsformer.model.data import Stage
+    from epsformer.model.plan import Plan
+    from epsformer.model.weights import Weights
+    from epsformer.problem import Table
+
+__all__ = [
+    "Certificate",
+    "CheckError",
+    "EpsformerError",
+    "EpsformerWarning",
+    "Model",
+    "Plan",
+    "Stage",
+    "Table",
+    "Trace",
+    "TraceError",
+    "Weights",
+    "compile",
+    "load",
+    "plan",
+    "verify",
+]
+
+_HOMES = {
+    **dict.fromkeys(("Model", "Trace", "compile", "load", "plan", "verify"), "api"),
+    "Certificate": "model.certificate",
+    "Plan": "model.plan",
+    "Stage": "model.data",
+    "Table": "problem",
+    "Weights": "model.weights",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

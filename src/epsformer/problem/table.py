@@ -1,14 +1,87 @@
 """A function given by its values on finitely many inputs."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from epsformer.errors import EpsformerError
+from epsformer.problem.domain import sample_shape
+from epsformer.problem.limits import MAX_TABLE_ENTRIES, MAX_TABLE_VALUES
+from epsformer.problem.results import per_token
+from epsformer.problem.values import frozen_copy, real_array, shown
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Table:
-    """``inputs`` (rows, tokens, features) and their ``outputs`` (rows, tokens, outputs)."""
+    """``inputs`` (rows, tokens, features) and their ``outputs`` (rows, tokens, outputs).
+
+    Outputs of shape (rows,) or (rows, 1, k) are given to every token. Both arrays are copied to
+    read-only float64. ``name`` is for display.
+
+    >>> Table([[[0.0], [1.0]], [[2.0], [3.0]]], [5, 7])
+    Table(2 rows, 2 tokens, 1 features, 1 outputs)
+    """
 
     inputs: NDArray[np.float64]
     outputs: NDArray[np.float64]
+    name: str | None
+
+    def __init__(self, inputs: ArrayLike, outputs: ArrayLike, name: str | None = None) -> None:
+        if name is not None and not isinstance(name, str):
+            raise EpsformerError(f"a table's name must be a string, got {shown(name)}")
+        x = _samples(real_array("the table's inputs", inputs))
+        y = real_array("the table's outputs", outputs)
+        if y.shape[:1] != x.shape[:1]:
+            raise EpsformerError(
+                f"the table has {len(x):,} rows of inputs, but outputs of shape {y.shape}"
+            )
+        y = per_token("each row of the table's outputs", y, *x.shape[1:])
+        object.__setattr__(self, "inputs", _finite_copy("inputs", x))
+        object.__setattr__(self, "outputs", _finite_copy("outputs", y))
+        object.__setattr__(self, "name", name)
+
+    def __repr__(self) -> str:
+        rows, tokens, features = self.inputs.shape
+        outputs = self.outputs.shape[2]
+        return f"Table({rows} rows, {tokens} tokens, {features} features, {outputs} outputs)"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self.inputs, self.outputs, self.name)
+
+
+def _samples(x: NDArray[Any]) -> NDArray[Any]:
+    if x.shape[:1] == (0,):
+        raise EpsformerError("the table has no rows")
+    if x.ndim > 0 and x.shape[1:] in ((), (1,)):
+        x = x.reshape(-1, 1, 1)
+    if x.ndim != 3:
+        hint = ": use inputs[:, None, :] for one token a row, inputs[:, :, None] for one a column"
+        raise EpsformerError(
+            f"the table's inputs must have shape (rows, tokens, features), got {x.shape}"
+            + (hint if x.ndim == 2 else "")
+        )
+    rows, (tokens, _) = len(x), sample_shape(*x.shape[1:])
+    if rows * tokens > MAX_TABLE_ENTRIES:
+        raise EpsformerError(
+            f"the table has {rows * tokens:,} entries (rows × tokens): "
+            f"the limit is {MAX_TABLE_ENTRIES:,}"
+        )
+    return x
+
+
+def _finite_copy(side: str, array: NDArray[Any]) -> NDArray[np.float64]:
+    if array.size > MAX_TABLE_VALUES:
+        raise EpsformerError(
+            f"the table's {side} hold {array.size:,} numbers: the limit is {MAX_TABLE_VALUES:,}"
+        )
+    copy = frozen_copy(array)
+    finite = np.isfinite(copy)
+    if not finite.all():
+        row, token, column = np.unravel_index(finite.argmin(), copy.shape)
+        raise EpsformerError(
+            f"the table must be finite, but row {row} is not: "
+            f"{side}[{row}, {token}, {column}] is {copy[row, token, column]}"
+        )
+    return copy

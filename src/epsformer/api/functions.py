@@ -1,0 +1,123 @@
+"""compile, plan, load and verify."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from epsformer.api.model import Model
+from epsformer.errors import EpsformerError
+from epsformer.files import PathLike
+from epsformer.formula.graph import Graph
+from epsformer.formula.parse import parse
+from epsformer.formula.trace import trace
+from epsformer.model import file
+from epsformer.model.certificate import Certificate
+from epsformer.model.plan import Plan
+from epsformer.problem import Problem
+from epsformer.problem.request import Function, make_problem
+from epsformer.problem.values import shown
+from epsformer.progress import Progress, silent
+
+
+def compile(
+    f: Function,
+    *,
+    tokens: int | None = None,
+    features: int | None = None,
+    domain: tuple[ArrayLike, ArrayLike] | None = None,
+    where: str | None = None,
+    eps: float | None = None,
+    mesh: int | None = None,
+    method: str = "auto",
+    norm: str | float | None = None,
+    positions: bool | None = None,
+    lipschitz: float | None = None,
+    dtype: DTypeLike = "float64",
+    batched: bool = False,
+    executor: Executor | None = None,
+    checkpoint: PathLike | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Model:
+    """Build a Transformer that is within ``eps`` of f on the domain, or refuse.
+
+    Args:
+        f: a formula in ``x``, a callable on an array (tokens, features), or a `Table`.
+        tokens, features: the shape of a sample; 1 feature by default. A table brings its own.
+        domain: (lo, hi), each a number or an array that broadcasts to (tokens, features).
+        where: a condition that cuts the domain, such as ``"sum(x*x) <= 1"``.
+        eps: the tolerance.
+        mesh: for "proof" and "compact", the cells along an axis, in place of ``eps``.
+        method: "circuit", "compact" or "proof". "auto" is "compact" for a table or if ``mesh``,
+            ``lipschitz`` or a numeric ``norm`` is given, and otherwise "circuit".
+        norm: "sup" for circuits and tables; otherwise a p >= 1, by default 2.
+        positions: whether the model may have a positional encoding; by default, if f needs one.
+        lipschitz: treat a callable as a black box with this constant, in the max norm.
+        dtype: "float64" or, for a circuit, "float32".
+        batched: the callable takes (batch, tokens, features).
+        executor: runs the calls to a black box.
+        checkpoint: where a black box's finished values are kept, to resume from.
+        seed: the same arguments always give the same weights.
+        progress: called with the name of a task, its steps done and its steps in all.
+
+    Raises:
+        EpsformerError: with the cause, if the request is invalid or cannot be certified.
+    """
+    if progress is not None and not callable(progress):
+        raise EpsformerError(
+            f"progress must be a callable (task, done, total), got {shown(progress)}"
+        )
+    problem = make_problem(
+        f, tokens=tokens, features=features, domain=domain, where=where, eps=eps, mesh=mesh,
+        method=method, norm=norm, positions=positions, lipschitz=lipschitz, dtype=dtype,
+        batched=batched, executor=executor, checkpoint=checkpoint, seed=seed,
+    )  # fmt: skip
+    return Model(_construction(problem).build(problem, progress=progress or silent))
+
+
+def plan(f: Function, **arguments: Any) -> Plan:
+    """The depth, bytes and bits of the model that `compile` would build from these arguments."""
+    arguments.pop("progress", None)
+    problem = make_problem(f, **arguments)
+    return _construction(problem).plan(problem)
+
+
+def load(path: PathLike) -> Model:
+    """Read a model file. This runs no code from it, and leaves its certificate to `verify`."""
+    return Model(file.load(path))
+
+
+def verify(
+    model: Model | PathLike, function: str | Callable[[Any], Any] | None = None
+) -> Certificate:
+    """Derive the certificate anew from the weights of a model or a model file, and return it.
+
+    The model is checked against ``function``, a formula or a callable that can be traced, and by
+    default against the function that it stores.
+
+    Raises:
+        CheckError: naming the stage and block, if the weights do not support the certificate.
+    """
+    from epsformer.check.verify import verify as check
+
+    if not isinstance(model, Model | str | os.PathLike):
+        raise EpsformerError(f"model must be a Model or the path of one, got {shown(model)}")
+    data = model.data if isinstance(model, Model) else file.load(model)
+    return check(data, None if function is None else _graph(function, data.problem))
+
+
+def _construction(problem: Problem) -> ModuleType:
+    return import_module(f"epsformer.constructions.{problem.method}")
+
+
+def _graph(function: object, problem: Problem) -> Graph:
+    if isinstance(function, str):
+        return parse(function, problem.tokens, problem.features)
+    if callable(function):
+        return trace(function, problem.tokens, problem.features)
+    raise EpsformerError(f"function must be a formula or a callable, got {shown(function)}")

@@ -1,0 +1,143 @@
+"""What a model accepts as input, and whether its certificate covers that input."""
+
+import warnings
+from functools import cached_property
+from operator import le
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epsformer.errors import EpsformerError, EpsformerWarning
+from epsformer.problem import Problem
+from epsformer.problem.domain import satisfies
+from epsformer.problem.values import real_array, shown_point
+
+Array = NDArray[Any]
+
+_SHORT = 64  # up to this many numbers, Python compares faster than NumPy starts
+_CHUNK_VALUES = 2**16
+
+
+class Inputs:
+    """Refuses what a model cannot run, and warns, once, of what its certificate leaves out."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._shape = (problem.tokens, problem.features)
+        self._dtype = np.dtype(problem.dtype)
+        self._largest = float(np.finfo(self._dtype).max)
+        is_grid = problem.method != "circuit" and problem.table is None
+        self._watch(problem.positions or not is_grid)
+
+    def _watch(self, watching: bool) -> None:
+        """Set the box that inputs are compared with: K's, or else that of all finite numbers."""
+        problem = self._problem
+        lo, hi = np.full(self._shape, -self._largest), np.full(self._shape, self._largest)
+        if watching:
+            lo, hi = -_round_up(-problem.lo, self._dtype), _round_up(problem.hi, self._dtype)
+        self._lo, self._hi = lo, hi
+        self._inner = float(lo.max()), float(hi.min())
+        self._lists = (lo.ravel().tolist(), hi.ravel().tolist()) if lo.size <= _SHORT else None
+        self._box_decides = not watching or (problem.condition is None and problem.table is None)
+        self._watching = watching
+
+    def accept(self, x: object) -> tuple[Array, bool]:
+        """x as finite numbers (batch, n, d), not copied, and whether it was a single sample."""
+        if type(x) is not np.ndarray or x.dtype is not self._dtype:
+            x = real_array("x", x)
+        single = x.ndim == 2
+        batch = x[None] if single else x
+        if batch.shape[1:] != self._shape:
+            raise EpsformerError(self._wrong_shape(x.shape))
+        if len(batch) and not (self._box_decides and self._plainly_in_box(batch)):
+            self._inspect(batch)
+        return batch, single
+
+    def one(self, x: object) -> Array:
+        """x as one finite sample (n, d)."""
+        batch, _ = self.accept(x)
+        if len(batch) != 1:
+            raise EpsformerError(f"expected one sample, of shape {self._shape}, got {batch.shape}")
+        return batch[0].astype(np.float64)
+
+    def _plainly_in_box(self, batch: Array) -> bool:
+        """A quick test that allocates nothing, and fails on a NaN."""
+        if len(batch) == 1 and self._lists is not None:
+            values = batch.ravel().tolist()
+            return all(map(le, self._lists[0], values)) and all(map(le, values, self._lists[1]))
+        return self._inner[0] <= float(batch.min()) and float(batch.max()) <= self._inner[1]
+
+    def _inspect(self, batch: Array) -> None:
+        stray = None
+        step = max(1, _CHUNK_VALUES // self._sample_cost)
+        for start in range(0, len(batch), step):
+            with np.errstate(over="ignore"):
+                chunk = batch[start : start + step].astype(np.float64)
+            finite = np.abs(chunk) <= self._largest
+            if not finite.all():
+                sample, token, feature = np.argwhere(~finite)[0]
+                raise EpsformerError(
+                    f"x must be finite in {self._dtype}, but sample {start + sample} has "
+                    f"{batch[start + sample, token, feature]} at token {token}, feature {feature}"
+                )
+            if self._watching and stray is None and not (covered := self._covers(chunk)).all():
+                stray = start + int(covered.argmin())
+        if stray is not None:
+            self._watch(False)
+            warnings.warn(self._outside(stray, batch[stray]), EpsformerWarning, stacklevel=4)
+
+    @cached_property
+    def _sample_cost(self) -> int:
+        """The size of the largest array that the inspection of one sample makes."""
+        nodes = () if self._problem.condition is None else self._problem.condition.nodes
+        return max([self._lo.size, *(int(np.prod(node.shape)) for node in nodes)])
+
+    def _covers(self, x: Array) -> Array:
+        if self._problem.table is not None:
+            keys, rows = self._keys(x), self._rows
+            return rows[np.searchsorted(rows, keys).clip(max=len(rows) - 1)] == keys
+        covered = ((self._lo <= x) & (x <= self._hi)).all(axis=(1, 2))
+        if self._problem.condition is not None:
+            covered &= satisfies(self._problem.condition, x)
+        return covered
+
+    @cached_property
+    def _rows(self) -> Array:
+        assert self._problem.table is not None
+        return np.sort(self._keys(self._problem.table.inputs))
+
+    def _keys(self, x: Array) -> Array:
+        """(batch,): each sample's bytes, with -0 as 0 and, without positions, tokens in order."""
+        x = np.ascontiguousarray(x + 0.0)
+        tokens = x.view(f"S{x.shape[2] * x.itemsize}")[..., 0]
+        if not self._problem.positions:
+            tokens = np.sort(tokens, axis=1)
+        return tokens.view(f"S{x[0].nbytes}")[:, 0]
+
+    def _outside(self, index: int, sample: Array) -> str:
+        if self._problem.table is not None:
+            reason = "is not a row of the table"
+        elif ((self._lo <= sample) & (sample <= self._hi)).all():
+            reason = f"is outside the set where {self._problem.where}"
+        else:
+            reason = "is outside the domain"
+        return (
+            f"sample {index}, x = {shown_point(sample)}, {reason}: the certificate says nothing "
+            "about its output. This model will not warn again"
+        )
+
+    def _wrong_shape(self, shape: tuple[int, ...]) -> str:
+        n, d = self._shape
+        message = f"x must have shape (batch, {n}, {d}), or ({n}, {d}) for one sample, got {shape}"
+        if len(shape) in (1, 2) and (shape[-1] == n * d or (len(shape) == 1 and n * d == 1)):
+            message += f": try x.reshape(-1, {n}, {d})"
+        return message
+
+
+def _round_up(values: Array, dtype: np.dtype[Any]) -> Array:
+    """The least numbers of ``dtype`` that are no less than ``values``, as float64."""
+    with np.errstate(over="ignore"):
+        nearest = values.astype(dtype)
+        above = np.where(nearest < values, np.nextafter(nearest, dtype.type(np.inf)), nearest)
+    return np.minimum(above, np.finfo(dtype).max).astype(np.float64)

@@ -1,0 +1,164 @@
+"""The public Model."""
+
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from epsformer.api.inputs import Inputs
+from epsformer.api.running import Runner
+from epsformer.api.trace import Trace, record
+from epsformer.files import PathLike, atomic, require_writable
+from epsformer.model import file
+from epsformer.model.certificate import Certificate
+from epsformer.model.data import ModelData, Stage
+from epsformer.model.weights import Weights
+from epsformer.problem import Method
+from epsformer.problem.text import function_text
+
+
+class Model:
+    """A Transformer and its certificate, from `compile` or `load`. It cannot be changed."""
+
+    __slots__ = ("__weakref__", "_data", "_inputs", "_runner")
+
+    def __init__(self, data: ModelData) -> None:
+        for array in (*data.weights.tensors().values(), *data.extras.values()):
+            array.setflags(write=False)
+        self._data = data
+        self._inputs = Inputs(data.problem)
+        self._runner = Runner(data)
+
+    def __call__(self, x: ArrayLike, runtime: str = "auto") -> NDArray[Any]:
+        """The forward pass: (batch, n, d) -> (batch, n, k), or (n, d) -> (n, k).
+
+        ``runtime`` is "kernel", "reference" or "multiprecision"; "auto" is the kernel unless the
+        certificate needs more than float64. Warns, once, if x is outside the certified region.
+        """
+        batch, single = self._inputs.accept(x)
+        y = self._runner(batch, runtime)
+        return y[0] if single else y
+
+    def ideal(self, x: ArrayLike) -> NDArray[Any]:
+        """The idealised network of a `proof` model, with hardmax and gates that jump."""
+        batch, single = self._inputs.accept(x)
+        y = self._runner.ideal(batch)
+        return y[0] if single else y
+
+    def trace(self, x: ArrayLike, by: str = "stage") -> Trace:
+        """The residual stream at the input and after each "stage" or each "block"."""
+        return record(self._data, *self._inputs.accept(x), by)
+
+    @property
+    def data(self) -> ModelData:
+        """Everything that the model's file holds."""
+        return self._data
+
+    @property
+    def certificate(self) -> Certificate:
+        return self._data.certificate
+
+    @property
+    def weights(self) -> Weights:
+        """Read-only arrays; ``weights.tensors()`` has them under their names in the file."""
+        return self._data.weights
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        """Ranges of blocks, in order, and what each is for."""
+        return self._data.stages
+
+    @property
+    def depth(self) -> int:
+        """L, the number of blocks."""
+        return self._data.weights.depth
+
+    @property
+    def width(self) -> int:
+        """D, the number of rows in the residual stream."""
+        return self._data.weights.width
+
+    @property
+    def tokens(self) -> int:
+        return self._data.problem.tokens
+
+    @property
+    def features(self) -> int:
+        return self._data.problem.features
+
+    @property
+    def outputs(self) -> int:
+        return self._data.problem.outputs
+
+    @property
+    def method(self) -> Method:
+        return self._data.problem.method
+
+    def save(self, path: PathLike) -> None:
+        """Write one safetensors file. If that fails, an earlier file at ``path`` stays whole."""
+        file.save(self._data, path)
+
+    def report(
+        self, path: PathLike, sample: ArrayLike | None = None, title: str | None = None
+    ) -> None:
+        """Write a self-contained HTML page that steps ``sample`` (n, d) through the model."""
+        from epsformer.report import render
+
+        require_writable(path)
+        page = render(self._data, None if sample is None else self._inputs.one(sample), title)
+        with atomic(path) as draft:
+            draft.write_text(page, encoding="utf-8", errors="replace")
+
+    def to_torch(self) -> Any:
+        """An ordinary, trainable ``torch.nn.Module``."""
+        from epsformer.export.torch import to_torch
+
+        return to_torch(self._data)
+
+    def to_lens(self) -> Any:
+        """A TransformerLens model."""
+        from epsformer.export.lens import to_lens
+
+        return to_lens(self._data)
+
+    def to_onnx(self, path: PathLike, **options: Any) -> None:
+        """Write an ONNX graph from (batch, n, d) to (batch, n, k)."""
+        from epsformer.export.onnx import to_onnx
+
+        to_onnx(self._data, path, **options)
+
+    def to_hf(self, path: PathLike) -> None:
+        """Write a folder that ``transformers.AutoModel.from_pretrained`` loads."""
+        from epsformer.export.hf import to_hf
+
+        to_hf(self._data, path)
+
+    def to_vnnlib(self, path: PathLike, **options: Any) -> None:
+        """Write a folder with a verification benchmark whose answers are known."""
+        from epsformer.export.vnnlib import to_vnnlib
+
+        to_vnnlib(self._data, path, **options)
+
+    def to_json(self, path: PathLike) -> None:
+        """Write the tensors as exact fractions."""
+        from epsformer.export.json import to_json
+
+        to_json(self._data, path)
+
+    def __repr__(self) -> str:
+        text = " ".join(function_text(self._data.problem).split())
+        return (
+            f"<epsformer.Model of {text if len(text) <= 60 else text[:57] + '...'}: "
+            f"{self.method}, ({self.tokens}, {self.features}) -> ({self.tokens}, {self.outputs}), "
+            f"depth {self.depth:,}, width {self.width}, {self.certificate}>"
+        )
+
+    def _repr_html_(self) -> str:
+        from epsformer.report import notebook_html
+
+        return notebook_html(self._data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Like the file, a pickle leaves out a black box and how it was called."""
+        problem = replace(self._data.problem, function=None, executor=None, checkpoint=None)
+        return Model, (replace(self._data, problem=problem),)

@@ -1,0 +1,107 @@
+"""Choosing a runtime, and feeding it a batch in pieces so that memory stays bounded."""
+
+import warnings
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epsformer.errors import EpsformerError, EpsformerWarning
+from epsformer.model.data import ModelData
+from epsformer.problem.values import choice
+from epsformer.runtime import reference
+
+Array = NDArray[Any]
+
+RUNTIMES = ("auto", "kernel", "reference", "multiprecision")
+MAX_SCORES = 2**25  # attention scores that the reference pass may hold at once
+_PIECE_VALUES = 2**20
+
+
+def needs_multiprecision(data: ModelData) -> bool:
+    """Whether the certificate fails in the weights' own floating-point type."""
+    return data.certificate.bits > 53
+
+
+def reference_step(data: ModelData) -> int:
+    """How many samples the reference pass may take at once."""
+    tokens, weights = data.problem.tokens, data.weights
+    scores = 2 * tokens**2 if len(weights.attn_block) else 0
+    if scores > MAX_SCORES:
+        raise EpsformerError(
+            f"the reference pass holds every attention score, and {tokens:,} tokens are too many "
+            f"for that: the limit is {int((MAX_SCORES / 2) ** 0.5):,}. Call the model itself"
+        )
+    return max(1, _PIECE_VALUES // max(scores, tokens * weights.width))
+
+
+class Runner:
+    """Runs a model on accepted inputs (batch, n, d), which it rounds to the model's type."""
+
+    def __init__(self, data: ModelData) -> None:
+        self._data = data
+        self._dtype = data.weights.pos.dtype
+        self._outputs = data.problem.outputs
+        self._default = "multiprecision" if needs_multiprecision(data) else "kernel"
+        self._step = max(1, _PIECE_VALUES // (data.problem.tokens * data.weights.width))
+
+    def __call__(self, x: Array, runtime: str) -> Array:
+        runtime = self._default if runtime == "auto" else self._confirm(runtime)
+        if runtime == "kernel":
+            if len(x) == 1:
+                return self._kernel(np.ascontiguousarray(x, self._dtype), self._outputs)
+            return self._in_pieces(lambda x: self._kernel(x, self._outputs), x, self._step)
+        if runtime == "reference":
+            forward = partial(reference.forward, self._data.weights, outputs=self._outputs)
+            with np.errstate(all="ignore"):
+                return self._in_pieces(forward, x, reference_step(self._data))
+        from epsformer.runtime import multiprecision
+
+        return self._in_pieces(partial(multiprecision.forward, self._data), x, self._object_step)
+
+    def ideal(self, x: Array) -> Array:
+        """The output of a `proof` model's idealised network."""
+        from epsformer.runtime import ideal
+
+        if self._data.problem.method != "proof":
+            raise EpsformerError(
+                "only a model of method 'proof' has an idealised network, and this one's method "
+                f"is {self._data.problem.method!r}"
+            )
+        return self._in_pieces(partial(ideal.forward, self._data), x, self._object_step)
+
+    @property
+    def _object_step(self) -> int:
+        return max(1, self._step // 16)  # a number as an object takes many times the bytes
+
+    @cached_property
+    def _kernel(self) -> Callable[[Array, int], Array]:
+        from epsformer.runtime.kernel import Kernel
+
+        return Kernel(self._data.weights)
+
+    def _confirm(self, runtime: str) -> str:
+        choice("runtime", runtime, RUNTIMES)
+        if self._default == "multiprecision" and runtime != "multiprecision":
+            warnings.warn(
+                f"the certificate needs {self._data.certificate.bits} bits and runtime "
+                f"{runtime!r} has 53: the output may be far off",
+                EpsformerWarning,
+                stacklevel=4,
+            )
+        return runtime
+
+    def _in_pieces(self, forward: Callable[[Array], Array], x: Array, step: int) -> Array:
+        if len(x) == 0:
+            return np.empty((*x.shape[:2], self._outputs), self._dtype)
+        first = forward(np.ascontiguousarray(x[:step], self._dtype))
+        if len(x) <= step:
+            return np.ascontiguousarray(first)
+        y = np.empty((len(x), *first.shape[1:]), first.dtype)
+        y[:step] = first
+        for start in range(step, len(x), step):
+            piece = slice(start, start + step)
+            y[piece] = forward(np.ascontiguousarray(x[piece], self._dtype))
+        return y

@@ -1,0 +1,9 @@
+"""The largest requests that are accepted."""
+
+MAX_TOKENS = 10_000
+MAX_FEATURES = 1_024  # of a token, in the input and in the output
+MAX_SAMPLE_VALUES = 250_000  # tokens × features
+MAX_MESH = 10**9
+MAX_SEED = 2**63 - 1
+MAX_TABLE_ENTRIES = 4_000_000  # rows × tokens
+MAX_TABLE_VALUES = 32_000_000  # numbers in a table's inputs, and again in its outputs

@@ -1,0 +1,130 @@
+"""The method, and the options whose meaning depends on it."""
+
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from epsformer.errors import EpsformerError
+from epsformer.problem.limits import MAX_MESH
+from epsformer.problem.problem import Method, Norm
+from epsformer.problem.values import choice, finite_number, shown, whole_number
+
+METHODS = ("proof", "compact", "circuit")
+DTYPES = ("float64", "float32")
+
+
+def read_norm(norm: object) -> Norm:
+    """Either "sup" or a float p >= 1. An infinite p is the supremum."""
+    if isinstance(norm, str):
+        if norm != "sup":
+            raise EpsformerError(f"norm must be 'sup' or a number p >= 1, got {shown(norm)}")
+        return "sup"
+    if isinstance(norm, float | np.floating) and norm == math.inf:
+        return "sup"
+    p = finite_number("norm", norm)
+    if p < 1:
+        raise EpsformerError(f"norm must be 'sup' or a number p >= 1, got {shown(norm)}")
+    return p
+
+
+def read_lipschitz(lipschitz: object) -> float | None:
+    """A constant that is not negative, if one is given."""
+    if lipschitz is None:
+        return None
+    constant = finite_number("lipschitz", lipschitz)
+    if constant < 0:
+        raise EpsformerError(f"lipschitz must not be negative, got {shown(lipschitz)}")
+    return constant
+
+
+def choose_method(method: object, is_table: bool, wants_grid: bool) -> Method:
+    """Resolve "auto". ``wants_grid``: a mesh, a Lipschitz constant or a numeric norm is given."""
+    chosen = choice("method", method, ("auto", *METHODS))
+    if chosen == "auto":
+        return "compact" if is_table or wants_grid else "circuit"
+    if is_table and chosen != "compact":
+        raise EpsformerError(f"method {chosen!r} cannot compile a table: use method 'compact'")
+    return chosen
+
+
+def choose_norm(norm: Norm | None, method: Method, is_table: bool) -> Norm:
+    """The norm asked for, if the method can bound it; by default the method's own."""
+    if is_table or method == "circuit":
+        if norm is None or norm == "sup":
+            return "sup"
+        if is_table:
+            raise EpsformerError(
+                f"a table's error is its worst case over the rows, not L_{norm:g}: leave norm out"
+            )
+        raise EpsformerError(
+            f"method 'circuit' bounds the worst-case error, not L_{norm:g}: leave norm out (the "
+            "L_p error is then at most eps × (tokens × outputs × volume)^(1/p)), or use method "
+            "'compact'"
+        )
+    if norm == "sup":
+        raise EpsformerError(
+            f"method {method!r} bounds an L_p error, never the worst case, which it misses "
+            "between cells: give a norm p >= 1, or use method 'circuit'"
+        )
+    return 2.0 if norm is None else norm
+
+
+def read_tolerance(
+    eps: object, mesh: object, method: Method, is_table: bool
+) -> tuple[float | None, int | None]:
+    """(eps, mesh), of which exactly one is given."""
+    has_grid = method != "circuit" and not is_table
+    if eps is not None and mesh is not None:
+        raise EpsformerError("give eps or mesh, not both: each one determines the other")
+    if mesh is not None:
+        if not has_grid:
+            subject = "a table" if is_table else "method 'circuit'"
+            raise EpsformerError(f"{subject} has no mesh: give eps, the tolerance")
+        return None, whole_number("mesh", mesh, 1, MAX_MESH)
+    if eps is None:
+        raise EpsformerError(
+            "give eps, the tolerance" + (", or mesh, the cells along an axis" if has_grid else "")
+        )
+    tolerance = finite_number("eps", eps)
+    if tolerance <= 0:
+        raise EpsformerError(f"eps must be greater than 0, got {shown(eps)}")
+    return tolerance, None
+
+
+def read_dtype(dtype: Any, method: Method) -> str:
+    """The name of the weights' type. NumPy's own types are accepted too."""
+    is_type = isinstance(dtype, np.dtype) or any(
+        dtype is kind for kind in (float, np.float64, np.float32)
+    )
+    name = choice("dtype", np.dtype(dtype).name if is_type else dtype, DTYPES)
+    if name != "float64" and method != "circuit":
+        raise EpsformerError(
+            f"method {method!r} needs more precision than {name}: leave dtype out, or use "
+            "method 'circuit'"
+        )
+    return name
+
+
+def read_executor(executor: Any) -> Any:
+    """Anything with the ``submit`` of a `concurrent.futures.Executor`, or None."""
+    submit: Callable[..., Any] | None = getattr(executor, "submit", None)
+    if executor is not None and (isinstance(executor, type) or not callable(submit)):
+        raise EpsformerError(
+            "executor must be a concurrent.futures.Executor, such as ProcessPoolExecutor(4), "
+            f"got {shown(executor)}"
+        )
+    return executor
+
+
+def read_checkpoint(checkpoint: object) -> Path | None:
+    """A path, or None."""
+    if checkpoint is None:
+        return None
+    path = os.fspath(checkpoint) if isinstance(checkpoint, os.PathLike) else checkpoint
+    if not isinstance(path, str) or not path or "\0" in path:
+        raise EpsformerError(f"checkpoint must be a path, got {shown(checkpoint)}")
+    return Path(path)
