@@ -1,7 +1,6 @@
 """The method, and the options whose meaning depends on it."""
 
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from epsformer.errors import EpsformerError
 from epsformer.problem.limits import MAX_MESH
 from epsformer.problem.problem import Method, Norm
-from epsformer.problem.values import choice, finite_number, shown, whole_number
+from epsformer.problem.values import choice, finite_number, path_name, shown, whole_number
 
 METHODS = ("proof", "compact", "circuit")
 DTYPES = ("float64", "float32")
@@ -122,9 +121,4 @@ def read_executor(executor: Any) -> Any:
 
 def read_checkpoint(checkpoint: object) -> Path | None:
     """A path, or None."""
-    if checkpoint is None:
-        return None
-    path = os.fspath(checkpoint) if isinstance(checkpoint, os.PathLike) else checkpoint
-    if not isinstance(path, str) or not path or "\0" in path:
-        raise EpsformerError(f"checkpoint must be a path, got {shown(checkpoint)}")
-    return Path(path)
+    return None if checkpoint is None else Path(path_name("checkpoint", checkpoint))

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import os
 import reprlib
 from collections.abc import Sequence
 from typing import Any
@@ -65,6 +66,14 @@ def choice(name: str, value: object, options: Sequence[str]) -> Any:
         listed = ", ".join(map(repr, options[:-1]))
         raise EpsformerError(f"{name} must be {listed} or {options[-1]!r}, got {shown(value)}")
     return value
+
+
+def path_name(name: str, value: object) -> str:
+    """``value``, a string or a path object, as a string that could name a file."""
+    path = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(path, str) or not path or "\0" in path:
+        raise EpsformerError(f"{name} must be the name of a file, got {shown(value)}")
+    return path
 
 
 def real_array(name: str, value: object) -> NDArray[Any]:

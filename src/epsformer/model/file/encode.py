@@ -1,0 +1,94 @@
+"""A model as a JSON document and named tensors: the layout of format 1."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epsformer.formula.serialise import to_json
+from epsformer.model.certificate import Certificate
+from epsformer.model.data import ModelData
+from epsformer.problem import Problem
+
+FORMAT = 1
+TABLE_INPUTS = "table.inputs"
+TABLE_OUTPUTS = "table.outputs"
+EXTRA = "extra."  # before the name of each of ``ModelData.extras``
+
+
+def encode(data: ModelData) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """The document and the C-ordered tensors."""
+    problem = data.problem
+    content = {
+        "format": FORMAT,
+        "method": problem.method,
+        "tokens": problem.tokens,
+        "features": problem.features,
+        "outputs": problem.outputs,
+        "dtype": problem.dtype,
+        "positions": problem.positions,
+        "eps": _float(problem.eps),
+        "mesh": problem.mesh,
+        "seed": problem.seed,
+        "certificate": _certificate(data.certificate),
+        "function": _function(problem),
+        "domain": _domain(problem),
+        "stages": [
+            {"name": s.name, "start": s.start, "stop": s.stop, "purpose": s.purpose}
+            for s in data.stages
+        ],
+        "labels": [{"row": x.row, "after": x.after, "name": x.name} for x in data.labels],
+        "claims": data.claims,
+    }
+    tensors = data.weights.tensors() | {EXTRA + name: array for name, array in data.extras.items()}
+    if problem.table is not None:
+        tensors |= {TABLE_INPUTS: problem.table.inputs, TABLE_OUTPUTS: problem.table.outputs}
+    return content, {name: np.asarray(array, order="C") for name, array in tensors.items()}
+
+
+def _certificate(certificate: Certificate) -> dict[str, Any]:
+    return {
+        "bound": float(certificate.bound),
+        "norm": "sup" if certificate.norm == "sup" else float(certificate.norm),
+        "basis": certificate.basis,
+        "arithmetic": certificate.arithmetic,
+        "bits": certificate.bits,
+        "terms": {name: float(share) for name, share in certificate.terms.items()},
+        "region": certificate.region,
+        "interior_error": _float(certificate.interior_error),
+        "excluded_measure": _float(certificate.excluded_measure),
+        "margin": _float(certificate.margin),
+        "notes": certificate.notes,
+    }
+
+
+def _function(problem: Problem) -> dict[str, Any]:
+    # A file's name may hold bytes that are not text.
+    name = problem.name and problem.name.encode(errors="replace").decode()
+    if problem.graph is not None:
+        graph = to_json(problem.graph)
+        return {"kind": "graph", "name": name, "formula": problem.formula, "graph": graph}
+    if problem.table is not None:
+        return {"kind": "table", "name": name}
+    return {"kind": "black box", "name": name, "lipschitz": _float(problem.lipschitz)}
+
+
+def _domain(problem: Problem) -> dict[str, Any]:
+    return {
+        "lo": _unbroadcast(problem.lo),
+        "hi": _unbroadcast(problem.hi),
+        "where": problem.where,
+        "condition": None if problem.condition is None else to_json(problem.condition),
+    }
+
+
+def _unbroadcast(end: NDArray[np.float64]) -> Any:
+    """(n, d) as a number, d numbers or n lists of d numbers: the shortest that says it all."""
+    end = np.asarray(end, np.float64)
+    while end.ndim and (end == end[0]).all():
+        end = end[0]
+    return end.tolist()
+
+
+def _float(value: float | None) -> float | None:
+    return None if value is None else float(value)
