@@ -1,0 +1,90 @@
+"""A model as a TransformerLens bridge, with a hook on every activation."""
+
+from typing import Any
+
+from epsformer.errors import EpsformerError
+from epsformer.export.refusals import require_at_most, require_floats, require_library
+from epsformer.model.data import ModelData
+from epsformer.model.weights import HEADS, UNITS, Weights
+
+MAX_BLOCKS = 2_000
+"""TransformerLens keeps dozens of modules for each block."""
+
+MAX_MASK_BYTES = 10**9
+"""TransformerLens keeps an n × n mask in every block."""
+
+
+def to_lens(data: ModelData) -> Any:
+    """A `TransformerBridge` that maps x (batch, n, d) to "logits" (batch, n, k), the outputs."""
+    weights, target, advice = data.weights, "TransformerLens", "use to_torch or trace"
+    require_floats(data, target)
+    require_at_most(weights.depth, MAX_BLOCKS, "blocks", target, advice)
+    masks = weights.depth * weights.tokens**2
+    require_at_most(masks, MAX_MASK_BYTES, "bytes of attention masks", target, advice)
+    library = require_library(
+        "transformer_lens.model_bridge", extra="lens", package="transformer-lens>=4"
+    )
+    import torch
+
+    dtype = getattr(torch, weights.pos.dtype.name)
+    config = {
+        "n_layers": max(weights.depth, 1),  # a block of zeros changes nothing
+        "n_ctx": weights.tokens,
+        "d_model": weights.width,
+        "n_heads": HEADS,
+        "d_head": 1,
+        "d_mlp": UNITS,
+        "d_vocab": 1,
+        "d_vocab_out": data.problem.outputs,
+        "act_fn": "relu",
+        "normalization_type": None,
+        "attention_dir": "bidirectional",
+        "use_attn_scale": False,
+        "init_weights": False,
+        "dtype": dtype,
+    }
+    with torch.random.fork_rng(devices=[]):  # building layers draws random numbers
+        bridge = library.TransformerBridge.boot_native(config, dtype=dtype, model_name="epsformer")
+    with torch.no_grad():
+        for parameter in bridge.parameters():
+            parameter.zero_()
+        for parameter, array in _assignments(bridge, weights):
+            parameter.copy_(torch.from_numpy(array.copy()))
+        bridge.unembed.original_component.weight.fill_diagonal_(1)
+    embed = _Embed(weights.tokens, data.problem.features, weights.width, dtype)
+    bridge.original_model.register_forward_pre_hook(embed, with_kwargs=True)
+    return bridge.eval()
+
+
+def _assignments(bridge: Any, weights: Weights) -> list[tuple[Any, Any]]:
+    """Each of the bridge's parameters that is not zero, with its value."""
+    pairs = [(bridge.pos_embed.original_component.weight, weights.pos)]
+    for block in range(weights.depth):
+        mlp = bridge.blocks[block].mlp
+        first, second = getattr(mlp, "in").original_component, mlp.out.original_component
+        pairs += [(first.weight, weights.w_1[block]), (first.bias, weights.b_1[block])]
+        pairs += [(second.weight, weights.w_2[block]), (second.bias, weights.b_2[block])]
+    for layer, block in enumerate(weights.attn_block.tolist()):
+        q, k, v, o = (getattr(bridge.blocks[block].attn, n).original_component for n in "qkvo")
+        pairs += [(q.weight, weights.w_q[layer]), (q.bias, weights.b_q[layer])]
+        pairs += [(k.weight, weights.w_k[layer]), (v.weight, weights.w_v[layer])]
+        pairs += [(o.weight, weights.w_o[layer].T)]
+    return pairs
+
+
+class _Embed:
+    """Pads the input with zeros. Left alone, one feature would broadcast silently to every row."""
+
+    def __init__(self, tokens: int, features: int, width: int, dtype: Any) -> None:
+        self.tokens, self.features, self.width, self.dtype = tokens, features, width, dtype
+
+    def __call__(self, module: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, Any]:
+        from torch.nn.functional import pad
+
+        x = kwargs.get("inputs_embeds")
+        if x is None or x.shape[1:] not in [(self.tokens, d) for d in (self.features, self.width)]:
+            raise EpsformerError(
+                f"expected a float tensor of shape (batch, {self.tokens}, {self.features}), got "
+                + ("token ids" if x is None else f"shape {tuple(x.shape)}")
+            )
+        return args, kwargs | {"inputs_embeds": pad(x.to(self.dtype), (0, self.width - x.shape[2]))}

@@ -1,0 +1,80 @@
+"""Building ONNX graphs that no optimiser changes.
+
+onnxruntime deletes an ``Add`` of a tiny constant and a ``Mul`` by nearly 1, judging both in
+float32. So constants enter only through ``Gemm``, ``MatMul`` and ``Sum``, which it never deletes.
+"""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epsformer.export.facts import facts
+from epsformer.export.refusals import require_library
+from epsformer.model.data import ModelData
+
+OPSET, IR_VERSION = 13, 7  # old enough for every runtime and verifier
+
+Shape = Sequence[int | str]
+Operand = str | NDArray[Any]
+
+
+class Graph:
+    """Nodes in order, and their constants. An operand is a value's name or a constant array."""
+
+    def __init__(self, dtype: np.dtype, parent: "Graph | None" = None) -> None:
+        self.onnx = require_library("onnx", extra="onnx", package="onnx")
+        self.dtype = dtype
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self.numbers: count[int] = parent.numbers if parent else count()
+
+    def name(self, operand: Operand) -> str:
+        """The name of ``operand``, after storing it if it is an array."""
+        if isinstance(operand, str):
+            return operand
+        name = f"constant_{next(self.numbers)}"
+        self.constants.append(self.onnx.numpy_helper.from_array(operand, name))
+        return name
+
+    def add(self, op: str, *operands: Operand, out: str | None = None, **attributes: Any) -> str:
+        """Append a node, and return the name of its result."""
+        out = out or f"{op.lower()}_{next(self.numbers)}"
+        inputs = [self.name(operand) for operand in operands]
+        self.nodes.append(self.onnx.helper.make_node(op, inputs, [out], **attributes))
+        return out
+
+    def reshape(self, value: str, *shape: int, out: str | None = None) -> str:
+        return self.add("Reshape", value, np.array(shape, np.int64), out=out)
+
+    def feed_forward(self, z: str, weights: Sequence[Operand], out: str | None = None) -> str:
+        """z + w_2 relu(w_1 z + b_1) + b_2, for z of shape (rows, D)."""
+        w_1, b_1, w_2, b_2 = weights
+        hidden = self.add("Relu", self.add("Gemm", z, w_1, b_1, transB=1))
+        return self.add("Add", z, self.add("Gemm", hidden, w_2, b_2, transB=1), out=out)
+
+    def value(self, name: str, shape: Shape, dtype: np.dtype | None = None) -> Any:
+        """Declare an input or an output."""
+        element = self.onnx.helper.np_dtype_to_tensor_dtype(self.dtype if dtype is None else dtype)
+        return self.onnx.helper.make_tensor_value_info(name, element, shape)
+
+    def finish(self, name: str, inputs: list[Any], outputs: list[Any]) -> Any:
+        return self.onnx.helper.make_graph(self.nodes, name, inputs, outputs, self.constants)
+
+    def serialise(self, data: ModelData, batch: int | str) -> bytes:
+        """The file of this graph, which maps "x" (batch, n, d) to "y" (batch, n, k)."""
+        problem, helper = data.problem, self.onnx.helper
+        x = self.value("x", [batch, problem.tokens, problem.features])
+        y = self.value("y", [batch, problem.tokens, problem.outputs])
+        model = helper.make_model(
+            self.finish("epsformer", [x], [y]),
+            opset_imports=[helper.make_opsetid("", OPSET)],
+            ir_version=IR_VERSION,
+            producer_name="epsformer",
+            producer_version=version("epsformer"),
+            doc_string="\n".join(facts(data)),
+        )
+        return model.SerializeToString()
