@@ -1,0 +1,107 @@
+"""Arguments as users write them: numbers, arrays, nested lists, axes."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from epsformer.errors import EpsformerError
+from epsformer.formula.expression import Expr, constant, make
+from epsformer.formula.limits import MAX_RANK
+
+
+def lift(value: Any, nesting: int = 0) -> Expr:
+    """An expression for a number, an array, or nested lists that may hold expressions."""
+    if isinstance(value, Expr):
+        return value
+    if isinstance(value, list | tuple | range):
+        if not value or nesting >= MAX_RANK:
+            raise EpsformerError(f"a list must have entries, and at most {MAX_RANK} levels")
+        if all(isinstance(entry, float) for entry in value):
+            return constant(value)
+        rows = [lift(entry, nesting + 1) for entry in value]
+        return make("concat", [make("reshape", [r], shape=(1, *r.shape)) for r in rows])
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return constant(float(value))
+    if isinstance(value, dict) or callable(value):
+        raise EpsformerError(f"expected a real number or array, not a {type(value).__name__}")
+    return constant(value)
+
+
+def condition(value: Any) -> Expr:
+    """An expression that must be true or false."""
+    result = lift(value)
+    if not result.boolean:
+        raise EpsformerError(
+            "expected a comparison such as x > 0; around & and |, write (x > 0) & (x < 1)"
+        )
+    return result
+
+
+def known(value: Any) -> Any:
+    """The entries of an argument that must not depend on x."""
+    result = lift(value)
+    if result.value is None:
+        raise EpsformerError("an axis, index, shape or option cannot depend on the values of x")
+    return result.value.astype(bool) if result.boolean else result.value
+
+
+def whole(value: Any) -> Any:
+    """The entries of an array of integers."""
+    entries = known(value)
+    bad = (entries != np.floor(entries)) | (np.abs(entries) > 2**53)
+    if bad.any():
+        raise EpsformerError(f"expected an integer below 2**53, not {entries[bad][0]:g}")
+    return entries.astype(np.int64)
+
+
+def integer(value: Any) -> int:
+    entries = whole(value)
+    if entries.ndim:
+        raise EpsformerError(f"expected one integer, not an array of shape {entries.shape}")
+    return int(entries)
+
+
+def integers(value: Any) -> tuple[int, ...]:
+    """One integer or several, as a tuple."""
+    if isinstance(value, tuple | list) and not value:
+        return ()
+    entries = whole(value)
+    if entries.size > MAX_RANK:
+        raise EpsformerError(f"{entries.size} axes were given; the limit is {MAX_RANK}")
+    return tuple(entries.ravel().tolist())
+
+
+def axis_of(axis: Any, ndim: int) -> int:
+    """An axis as a number from 0."""
+    number = integer(axis)
+    if not -ndim <= number < ndim:
+        raise EpsformerError(f"an array with {ndim} axes has no axis {number}")
+    return number % ndim
+
+
+def axes_of(axis: Any, ndim: int) -> tuple[int, ...]:
+    """Distinct axes; None means all."""
+    if axis is None:
+        return tuple(range(ndim))
+    axes = tuple(axis_of(number, ndim) for number in integers(axis))
+    if len(set(axes)) < len(axes):
+        raise EpsformerError(f"an axis is repeated in {axes}")
+    return axes
+
+
+def members(arrays: Any) -> list[Expr]:
+    """The arrays of a list, or the rows of an array."""
+    if isinstance(arrays, list | tuple) and arrays:
+        return [lift(a) for a in arrays]
+    a = lift(arrays)
+    if not 0 < a.ndim or a.shape[0] > 10_000:
+        raise EpsformerError(f"expected a list of arrays, not one array of shape {a.shape}")
+    rows = [make("take", [a], indices=(i,)) for i in range(a.shape[0])]
+    return [make("reshape", [row], shape=a.shape[1:]) for row in rows]
+
+
+def require_float(dtype: Any) -> None:
+    """Refuses a type that would round the values."""
+    if dtype not in (None, float, np.float64, "float64", "float"):
+        raise EpsformerError(f"only float64 values can be recorded, not {dtype}")

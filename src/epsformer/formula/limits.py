@@ -1,0 +1,10 @@
+"""Limits on formulas and graphs. Each lies above real use, and is checked before the work."""
+
+MAX_LENGTH = 200_000  # characters of a formula
+MAX_NESTING = 100  # brackets, signs and powers inside one another
+MAX_NODES = 50_000  # operations of a graph
+MAX_TOKENS = 100_000
+MAX_RANK = 8  # axes of one array
+MAX_ENTRIES = 2**24  # of one array, for one input
+MAX_WORK = 2**28  # entries of all of a graph's arrays together
+MAX_CONSTANTS = 2**25  # entries of all constants and index lists together
