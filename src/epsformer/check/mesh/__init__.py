@@ -11,7 +11,7 @@ beyond a margin. This package turns that into the error against f, whatever the 
 ``Cells.of(problem, size, ties=True)``
     The rows of a table, as (rows, n) token codes Σ_r digit_r·size^r in `itertools` order: every
     tuple with positions, else sorted tuples, strictly increasing unless ``ties``. It has ``count``
-    (closed form), ``take(rows)``, ``rank(codes)``, ``chunks()`` and ``multiplicity(codes)``.
+    (closed form), ``take(rows)``, ``rank(codes)``, ``chunks()`` and ``log_multiplicity``.
 ``representatives(problem, mesh, digits) -> (points, found)``
     A point of K in each cell. ``mesh.digits(codes)`` gives the digits.
 ``tabulate(problem, mesh, ties=True, evaluate=None) -> (values, samples)``
@@ -36,3 +36,28 @@ beyond a margin. This package turns that into the error against f, whatever the 
     the strips has norm at most ``budget``. Disjoint parts add as p-th powers, tolerances linearly:
     tau adds at most tau·``unit_norm(problem, mesh)``.
 """
+
+from epsformer.check.mesh.cells import Cells
+from epsformer.check.mesh.error import MeshError, table_error
+from epsformer.check.mesh.estimate import Estimate, estimate_error
+from epsformer.check.mesh.mesh import Mesh
+from epsformer.check.mesh.points import representatives
+from epsformer.check.mesh.search import Fit, estimate_size, fit
+from epsformer.check.mesh.strips import strip_bits, unit_norm
+from epsformer.check.mesh.table import tabulate
+
+__all__ = [
+    "Cells",
+    "Estimate",
+    "Fit",
+    "Mesh",
+    "MeshError",
+    "estimate_error",
+    "estimate_size",
+    "fit",
+    "representatives",
+    "strip_bits",
+    "table_error",
+    "tabulate",
+    "unit_norm",
+]

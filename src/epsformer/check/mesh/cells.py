@@ -70,13 +70,21 @@ class Cells:
             stop = min(start + size, self.count)
             yield slice(start, stop), self.take(np.arange(start, stop))
 
-    def multiplicity(self, codes: Ints) -> NDArray[np.float64]:
-        """(batch,): how many cells each row stands for. It is n! / Π (length of a tie)!."""
-        cells, run = np.ones(len(codes)), np.ones(len(codes))
+    def log_multiplicity(self, codes: Ints) -> NDArray[np.float64]:
+        """(batch,): the log of how many cells each row stands for, n! / Π (length of a tie)!."""
+        logs, run = np.zeros(len(codes)), np.ones(len(codes))
         for token in range(1, self.tokens if self.orbits else 0):
             run = np.where(codes[:, token] == codes[:, token - 1], run + 1, 1)
-            cells = cells * (token + 1) / run
-        return cells
+            logs += np.log((token + 1) / run)
+        return logs
+
+    def locate(self, codes: Ints) -> tuple[Ints, Ints]:
+        """For any cells (batch, n): their rows, and the order of their tokens in those rows."""
+        if self.orbits:
+            order = np.argsort(codes, axis=1, kind="stable")
+        else:
+            order = np.broadcast_to(np.arange(self.tokens), codes.shape)
+        return self.rank(np.take_along_axis(codes, order, axis=1)), order
 
     @cached_property
     def _places(self) -> Ints:
@@ -92,3 +100,8 @@ class Cells:
         for _ in range(self.tokens - 1):
             tails.append(np.cumsum(tails[-1]))
         return np.array(tails[::-1])
+
+
+def tied(codes: Ints) -> NDArray[np.bool_]:
+    """(batch,): whether sorted codes (batch, n) hold a duplicate."""
+    return np.asarray((codes[:, 1:] == codes[:, :-1]).any(axis=1))

@@ -1,0 +1,158 @@
+"""What `survey` would find, from a sample of cells. Nothing here enters a certificate.
+
+Three kinds of cell are sampled apart, since the rare ones can carry most of the error: cells with
+duplicate columns, cells on K's edge, and the rest.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from epsformer.check.mesh.blackbox import cautious_mean, reach, sampled_norm
+from epsformer.check.mesh.cells import Cells, Ints
+from epsformer.check.mesh.integrand import Cone, Taylor, cost
+from epsformer.check.mesh.integrate import Integrand, halvings, integrate, overlap
+from epsformer.check.mesh.mesh import Mesh
+from epsformer.check.mesh.norms import Floats, combine, exponent, round_up
+from epsformer.check.mesh.points import Mask, clip, decide, probes, representatives, uniform
+from epsformer.check.mesh.survey import survey
+from epsformer.check.mesh.table import Evaluate, cell_values, tabulate, values_at
+from epsformer.problem import Problem
+
+FINEST = 1 << 30  # the error of a finer mesh is extrapolated
+
+_CELLS = 4096
+_WORK = 1 << 22  # numbers to spend on a sample
+_CALLS = 128  # of a black box, for each rare kind of cell
+_EDGE_HALVINGS = 160
+_STANDARD_ERRORS = 2.5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """About what the cells of a mesh of this ``size`` cost, and about where f lies."""
+
+    size: int
+    log_error: float
+    low: float
+    high: float
+
+    @property
+    def error(self) -> float:
+        return round_up(self.log_error)
+
+
+def estimate_error(
+    problem: Problem, mesh: Mesh, ties: bool = True, evaluate: Evaluate | None = None
+) -> Estimate:
+    """The error of the cells of ``mesh``: exact for a small table, else a little too high."""
+    p, size = exponent(problem), min(mesh.size, FINEST)
+    if size < mesh.size:
+        coarse = estimate_error(problem, Mesh(mesh.lo, mesh.hi, size), ties, evaluate)
+        gain = math.log(mesh.size) - math.log(size)
+        return Estimate(mesh.size, coarse.log_error - gain, coarse.low, coarse.high)
+    log_rows = _log_rows(problem, size)
+    depth = halvings(problem, log_rows)
+    count = max(4, min(_CELLS, _WORK // cost(problem)))
+    count = min(count, max(count >> depth, 512))
+    if log_rows <= math.log(2 * count if problem.graph is not None else _CALLS):
+        values, samples = tabulate(problem, mesh, ties, evaluate)
+        found = survey(problem, mesh, values, ties, samples)
+        return Estimate(size, float(combine(list(found.norms.values()), p)), found.low, found.high)
+    return _Sampler(problem, mesh, evaluate, depth).estimate(count, ties or problem.positions)
+
+
+def _log_rows(problem: Problem, size: int) -> float:
+    """The log of the number of rows with ties; for a huge table, of a lower bound."""
+    cells = problem.lo.size * math.log(size)
+    orbits = cells - math.lgamma(problem.tokens + 1)
+    if problem.positions or orbits > 64:
+        return cells if problem.positions else orbits
+    return math.log(Cells.of(problem, size).count)
+
+
+class _Sampler:
+    def __init__(self, problem: Problem, mesh: Mesh, evaluate: Evaluate | None, depth: int):
+        self.problem, self.mesh, self.evaluate, self.depth = problem, mesh, evaluate, depth
+        self.low, self.high = math.inf, -math.inf
+        self.taylor = None if problem.graph is None else Taylor(problem, problem.graph)
+        if self.taylor is None:
+            self.probes, self.share = probes(problem)
+            self.probed = values_at(problem, self.probes, np.ones(len(self.probes), bool), evaluate)
+            self.low, self.high = float(self.probed.min()), float(self.probed.max())
+
+    def estimate(self, count: int, ties: bool) -> Estimate:
+        problem, size, p = self.problem, self.mesh.size, exponent(self.problem)
+        digits = (uniform(0, count, *problem.lo.shape) * size).astype(np.int64)
+        rare = count if self.taylor or problem.positions else _CALLS
+        every = problem.lo.size * math.log(size)
+        tied = 0.0 if ties else _tied_share(problem, size)
+        untied = math.log1p(-tied) if tied < 1 else -math.inf
+        norms, parts = self.norms(digits, calls=False), []
+        if problem.lo.size * math.log2(size) <= _EDGE_HALVINGS:
+            norms[self.on_edge(digits, digits)] = -np.inf
+            edge, weight = self.edge_cells(rare)
+            if len(edge):
+                parts.append((self.norms(edge, calls=not problem.positions), weight + untied))
+        parts.append((norms, every + untied))
+        if tied > 0:
+            digits[:, 1] = digits[:, 0]
+            parts.append((self.norms(digits[:rare], calls=True, zero=True), every + math.log(tied)))
+        logs = [cautious_mean(part, p, _STANDARD_ERRORS) + weight / p for part, weight in parts]
+        if problem.basis == "sampled":
+            at, found = representatives(problem, self.mesh, self.mesh.locate(self.probes))
+            gaps = self.probed - values_at(problem, at, found, self.evaluate)
+            logs.append(sampled_norm(problem, gaps, self.share)[0])
+        low, high = (self.low, self.high) if self.low <= self.high else (0.0, 0.0)
+        return Estimate(size, float(combine(logs, p)), low, high)
+
+    def norms(self, digits: Ints, calls: bool, zero: bool = False) -> Floats:
+        """The log norm of each cell's error. Without ``calls`` a black box is taken as 0."""
+        problem, p = self.problem, exponent(self.problem)
+        points, found = representatives(problem, self.mesh, digits)
+        anchors = values_at(problem, points, found & (calls or bool(self.taylor)), self.evaluate)
+        values = anchors * 0 if zero else cell_values(problem, self.mesh, digits, points, anchors)
+        integrand: Integrand = self.taylor or Cone(
+            problem, points, anchors, found, reach(problem, self.probed)
+        )
+        errors = integrate(problem, self.mesh.boxes(digits), values, integrand, self.depth)
+        if self.taylor:
+            self.low, self.high = min(self.low, errors.low), max(self.high, errors.high)
+        return np.asarray(combine([errors.norm, errors.overhang], p, axis=0))
+
+    def on_edge(self, first: Ints, last: Ints) -> Mask:
+        """Whether K's edge may pass through each range of cells, where that costs anything."""
+        boxes = self.mesh.boxes(first, last)
+        lo, hi, meets = clip(self.problem, boxes)
+        inside, outside = decide(self.problem, lo, hi)
+        if not self.problem.positions:
+            inside &= overlap(self.problem, boxes)[0] == 0
+        return meets & ~inside & ~outside
+
+    def edge_cells(self, count: int) -> tuple[Ints, float]:
+        """A uniform sample of the cells on K's edge, and the log of how many there are.
+
+        Ranges of cells are halved, those off the edge are dropped, and the rest are thinned.
+        """
+        first = np.zeros((1, *self.problem.lo.shape), np.int64)
+        span = np.full_like(first[0], 1 << (self.mesh.size - 1).bit_length())
+        weight, rng = 0.0, np.random.default_rng(0)
+        while True:
+            first = first[(first < self.mesh.size).all(axis=(1, 2))]
+            first = first[self.on_edge(first, np.minimum(first + span, self.mesh.size) - 1)]
+            room = count if span.max() == 1 else max(count, min(_CELLS, 16 * count))
+            if len(first) > room:
+                weight += math.log(len(first) / room)
+                first = first[rng.choice(len(first), room, replace=False)]
+            if not len(first) or span.max() == 1:
+                return first, weight + math.log(max(len(first), 1))
+            step = np.zeros_like(span)
+            step.flat[span.argmax()] = span.max() // 2
+            first, span = np.concatenate([first, first + step]), span - step
+
+
+def _tied_share(problem: Problem, size: int) -> float:
+    """The share of cells in which two tokens are equal: 1 - Π (1 - j/B)."""
+    shares = np.arange(problem.tokens) * math.exp(-problem.features * math.log(size))
+    return 1.0 if shares[-1] >= 1 else -math.expm1(float(np.log1p(-shares).sum()))

@@ -1,0 +1,134 @@
+"""Bounds on |f - v| over boxes, for a constant v: from a graph, or from a Lipschitz constant."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from epsformer.check.mesh.cells import Ints
+from epsformer.check.mesh.extension import extension
+from epsformer.check.mesh.norms import TINY, Floats, affine_norm, exponent
+from epsformer.check.mesh.points import Mask, middle
+from epsformer.formula.enclose import enclose, enclose_gradient
+from epsformer.formula.graph import Graph
+from epsformer.formula.interval import Interval
+from epsformer.problem import Problem
+
+_GRADIENT_COST = 1 << 20  # above this many entries a box, only values are enclosed
+_LOOSE = 0.06  # halve a box whose remainder is this share of its bound
+
+
+class BoxBounds(NamedTuple):
+    """For each box and output: bounds on the p-mean and the supremum of |f - v|, or NaN."""
+
+    mean: Floats  # (batch, n, k)
+    worst: Floats  # (batch, n, k)
+    loose: Mask  # (batch,): halving the box would tighten the bound
+    rough: Mask  # (batch,): f has no finite slope to go by
+
+
+def cost(problem: Problem) -> int:
+    """About how many numbers it takes to bound one box."""
+    entries = problem.lo.size
+    if problem.graph is None:
+        return 4 * (entries + problem.tokens * problem.outputs)
+    values = sum(math.prod(node.shape) for node in problem.graph.nodes)
+    return values * (entries + 2) if _differentiable(problem.graph) else values
+
+
+def _differentiable(graph: Graph) -> bool:
+    values = sum(math.prod(node.shape) for node in graph.nodes)
+    return values * graph.tokens * graph.features <= _GRADIENT_COST
+
+
+@dataclass(frozen=True)
+class Taylor:
+    """f(c + t) lies in f(c) + G·t, where G encloses the slopes on the box.
+
+    With G = g ± r and f(c) - v = a ± e, |f - v| <= |a + g·t| + e + r·|t|. Both parts are affine in
+    independent uniform variables (t, and |t|), so `affine_norm` bounds each, and the triangle
+    inequality their sum. Where f has no finite slope, its plain enclosure serves.
+    """
+
+    problem: Problem
+    graph: Graph
+
+    def __call__(self, lo: Floats, hi: Floats, values: Floats, cell: Ints) -> BoxBounds:
+        box = Interval(lo, hi)
+        if _differentiable(self.graph):
+            whole, gradient = enclose_gradient(self.graph, box)
+        else:
+            whole, gradient = enclose(self.graph, box), None
+        plain = (whole - values).mag
+        mean, worst, remainder = (np.full_like(plain, np.nan) for _ in range(3))
+        if gradient is not None:
+            mean, worst, remainder = self._expand(lo, hi, values, gradient)
+        rough = ~np.isfinite(worst).all(axis=(1, 2))
+        loose = rough | (remainder.sum(axis=(1, 2)) > _LOOSE * mean.sum(axis=(1, 2)))
+        undefined = ~np.isfinite(plain)
+        if undefined.any():
+            again = undefined.any(axis=(1, 2))
+            whole = enclose(self._extension, box[again])
+            plain[again] = (whole - values[again]).mag
+            mean[undefined] = worst[undefined] = np.nan
+            rough |= again
+        return BoxBounds(np.fmin(mean, plain), np.fmin(worst, plain), loose | rough, rough)
+
+    def _expand(
+        self, lo: Floats, hi: Floats, values: Floats, gradient: Interval
+    ) -> tuple[Floats, Floats, Floats]:
+        p, centre = exponent(self.problem), middle(lo, hi)
+        half = np.maximum(hi - centre, centre - lo).reshape(len(lo), 1, 1, -1)
+        offset, error = _split(enclose(self.graph, Interval.point(centre)) - values)
+        slopes, spread = (
+            np.where((half > 0) & (part != 0), np.maximum(part * half, TINY), 0.0)
+            for part in (each.reshape(*values.shape, -1) for each in _split(gradient))
+        )
+        reach = spread.sum(axis=-1)
+        remainder = affine_norm(error + reach / 2, spread / 2, p)
+        # The majorant is integrated over centre ± half, which rounding can make wider than the box.
+        excess = np.where(hi > lo, 2 * half.reshape(lo.shape) / (hi - lo), 1.0).prod(axis=(1, 2))
+        mean = (affine_norm(offset, slopes, p) + remainder) * excess[:, None, None] ** (1 / p)
+        return mean, offset + slopes.sum(axis=-1) + error + reach, remainder
+
+    @cached_property
+    def _extension(self) -> Graph:
+        return extension(self.problem, self.graph)
+
+
+def _split(interval: Interval) -> tuple[Floats, Floats]:
+    """|midpoint| and radius."""
+    mid = middle(interval.lo, interval.hi)
+    return np.abs(mid), np.maximum(interval.hi - mid, mid - interval.lo)
+
+
+@dataclass(frozen=True)
+class Cone:
+    """|f(x) - v| <= |f(c) - v| + L·|x - c|, in the max norm, for x and c in K.
+
+    ``points`` (cells, n, d) are the c, ``anchors`` (cells, n, k) the f(c). In a cell where none was
+    ``found``, |f| <= ``reach``. If c is in the box, each |x_i - c_i| over its largest value is
+    no more likely to be large than a uniform variable, and the maximum of D uniform variables has
+    the p-th moment D / (D + p).
+    """
+
+    problem: Problem
+    points: Floats
+    anchors: Floats
+    found: Mask
+    reach: float
+
+    def __call__(self, lo: Floats, hi: Floats, values: Floats, cell: Ints) -> BoxBounds:
+        p, entries, point = exponent(self.problem), self.problem.lo.size, self.points[cell]
+        distance = np.maximum(hi - point, point - lo).max(axis=(1, 2), keepdims=True)
+        rise = np.zeros_like(distance)
+        if self.problem.lipschitz:
+            rise = np.where(distance > 0, np.maximum(self.problem.lipschitz * distance, TINY), 0.0)
+        within = ((lo <= point) & (point <= hi)).all(axis=(1, 2), keepdims=True)
+        share = np.where(within, (entries / (entries + p)) ** (1 / p), 1.0)
+        gap, found = np.abs(self.anchors[cell] - values), self.found[cell, None, None]
+        blind, never = self.reach + np.abs(values), np.zeros(len(lo), bool)
+        mean, worst = gap + rise * share, gap + rise
+        return BoxBounds(np.where(found, mean, blind), np.where(found, worst, blind), never, never)
