@@ -47,7 +47,8 @@ def three_piece(
     With knots r = (c1 - ramp, c1, c2 - ramp, c2) and Δ_i the jump in slope at r_i, the map is a
     constant + Σ_{i not in S} Δ_i relu(t - r_i) + Σ_{i in S} Δ_i relu(r_i - t). Either form of a
     unit bends by Δ_i at r_i. S holds the knots left of a constant piece, ``flat`` (by default the
-    first): S is empty, {1, 2} or {1, 2, 3, 4}. There every unit is off, which fixes slope and value.
+    first): S is empty, {1, 2} or {1, 2, 3, 4}. On that piece every unit is off, so the slope and
+    the value are right there, and hence everywhere.
 
     >>> pulse = three_piece([(0, 0), (0, 1), (0, 0)], (0, 4), 1)
     >>> [float(pulse(t)) for t in (-1, -0.5, 0, 3, 4)]

@@ -1,0 +1,144 @@
+"""The forward pass on object arrays, for number types that NumPy does not have.
+
+Zero weights are skipped, and so are blocks whose units are all off for a token. Neither changes
+a result. The multiprecision and the idealised runtime differ only in their `Rules`.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epsformer.errors import EpsformerError
+from epsformer.model.weights import HEADS, Weights
+
+Array = NDArray[Any]
+Form = tuple[tuple[int, Any], ...]  # the (row, weight) pairs that are not zero
+
+CHUNK = 1 << 16  # attention scores held at once
+
+
+@dataclass(frozen=True)
+class Rules:
+    """``number`` converts a weight or an input.
+
+    ``shares(block, scores)`` gives unnormalised attention weights from scores whose top is 0.
+    ``hidden(block, forms, inputs)`` gives the units' outputs from their inputs.
+    """
+
+    number: Callable[[Any], Any]
+    shares: Callable[[int, Array], Array]
+    hidden: Callable[[int, list[Form], list[Array]], list[Array]]
+
+
+def relu(values: Array) -> Array:
+    """max(values, 0)."""
+    return np.where(values > 0, values, 0)
+
+
+def forward(weights: Weights, x: Array, outputs: int, rules: Rules) -> NDArray[np.float64]:
+    """(batch, n, d) -> (batch, n, outputs), rounded to float64 at the end."""
+    result = np.empty((len(x), weights.tokens, outputs))
+    step = max(1, CHUNK // weights.tokens**2)
+    for start in range(0, len(x), step):
+        *_, z = stream(weights, x[start : start + step], rules)
+        result[start : start + step] = z[..., :outputs]
+    return result
+
+
+def stream(weights: Weights, x: Array, rules: Rules) -> Iterator[Array]:
+    """The residual stream (batch, n, D) at the start and after each block: one array, updated."""
+    if not np.isfinite(x).all():
+        raise EpsformerError("expected finite inputs, got an infinity or a NaN")
+    convert = np.frompyfunc(rules.number, 1, 1)
+    padded = np.zeros((len(x), weights.tokens, weights.width))
+    padded[..., : x.shape[2]] = x
+    z = convert(padded) + convert(weights.pos)
+    yield z
+    layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
+    feed_forward = _FeedForward(weights, z.reshape(-1, weights.width), rules)
+    for block in range(weights.depth):
+        if block in layers:
+            _attend(weights, layers[block], block, z, rules)
+            feed_forward.forget()
+        feed_forward.apply(block)
+        yield z
+
+
+def _form(vector: Array, rules: Rules) -> Form:
+    return tuple((row, rules.number(w)) for row, w in enumerate(vector.tolist()) if w)
+
+
+def _dot(form: Form, z: Array) -> Array:
+    terms = [z[..., row] if w == 1 else z[..., row] * w for row, w in form]
+    return reduce(add, terms) if terms else z[..., 0] * 0
+
+
+def _attend(weights: Weights, layer: int, block: int, z: Array, rules: Rules) -> None:
+    updates = []
+    for head in range(HEADS):
+        tensors = (weights.w_q, weights.w_k, weights.w_v, weights.w_o)
+        query, key, value, write = (_form(tensor[layer, head], rules) for tensor in tensors)
+        if write and value:
+            queries = _dot(query, z) + rules.number(weights.b_q[layer, head])
+            scores = queries[:, :, None] * _dot(key, z)[:, None, :]
+            shares = rules.shares(block, scores - scores.max(axis=2, keepdims=True))
+            mean = (shares * _dot(value, z)[:, None, :]).sum(axis=2) / shares.sum(axis=2)
+            updates += [(row, mean * w) for row, w in write]
+    for row, update in updates:
+        z[..., row] += update
+
+
+class _FeedForward:
+    """Applies sublayers to the tokens z (batch·n, D), in place.
+
+    In a quantiser or a lookup, block after block reads one form. Its values are kept as floats:
+    rounding is monotone, so a token whose float is below the lowest knot's turns on no unit.
+    """
+
+    def __init__(self, weights: Weights, z: Array, rules: Rules) -> None:
+        self._weights, self._z, self._rules = weights, z, rules
+        self._form: Form | None = None
+        self._levels = np.empty(len(z))
+
+    def forget(self) -> None:
+        self._form = None
+
+    def apply(self, block: int) -> None:
+        weights, rules, z = self._weights, self._rules, self._z
+        units = [unit for unit, write in enumerate(weights.w_2[block].T.tolist()) if any(write)]
+        forms = [_form(weights.w_1[block, unit], rules) for unit in units]
+        biases = [rules.number(weights.b_1[block, unit]) for unit in units]
+        shift = _form(weights.b_2[block], rules)
+        shared = forms[0] if len(set(forms)) == 1 and not shift else None
+        tokens = np.arange(len(z)) if shared is None else self._reaching(shared, -max(biases))
+        self._form = shared
+        if not len(tokens):
+            return
+        part = z[tokens]
+        dots = {form: _dot(form, part) for form in set(forms)}
+        inputs = [dots[form] + bias for form, bias in zip(forms, biases, strict=True)]
+        for unit, hidden in zip(units, rules.hidden(block, forms, inputs), strict=True):
+            for row, w in _form(weights.w_2[block, :, unit], rules):
+                part[:, row] += hidden * w
+        for row, w in shift:
+            part[:, row] += w
+        z[tokens] = part
+        if shared is not None:
+            self._levels[tokens] = _floats(_dot(shared, part))
+
+    def _reaching(self, form: Form, knot: Any) -> Array:
+        if form != self._form:
+            self._levels = _floats(_dot(form, self._z))
+        return np.flatnonzero(self._levels >= float(knot))
+
+
+def _floats(values: Array) -> NDArray[np.float64]:
+    try:
+        return values.astype(np.float64)
+    except OverflowError:  # a rational beyond float64: let every token through
+        return np.full(len(values), np.inf)
