@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from epsformer.api.inputs import Inputs
 from epsformer.api.running import Runner
 from epsformer.api.trace import Trace, record
+from epsformer.errors import EpsformerError
 from epsformer.files import PathLike, atomic, require_writable
 from epsformer.model import file
 from epsformer.model.certificate import Certificate
@@ -15,6 +16,7 @@ from epsformer.model.data import ModelData, Stage
 from epsformer.model.weights import Weights
 from epsformer.problem import Method
 from epsformer.problem.text import function_text
+from epsformer.problem.values import shown
 
 
 class Model:
@@ -121,11 +123,11 @@ class Model:
 
         return to_lens(self._data)
 
-    def to_onnx(self, path: PathLike, **options: Any) -> None:
-        """Write an ONNX graph from (batch, n, d) to (batch, n, k)."""
+    def to_onnx(self, path: PathLike, *, unroll: bool | None = None) -> None:
+        """Write an ONNX graph: nodes for each block if ``unroll``, else one ``Scan``."""
         from epsformer.export.onnx import to_onnx
 
-        to_onnx(self._data, path, **options)
+        to_onnx(self._data, path, unroll=unroll)
 
     def to_hf(self, path: PathLike) -> None:
         """Write a folder that ``transformers.AutoModel.from_pretrained`` loads."""
@@ -133,11 +135,22 @@ class Model:
 
         to_hf(self._data, path)
 
-    def to_vnnlib(self, path: PathLike, **options: Any) -> None:
-        """Write a folder with a verification benchmark whose answers are known."""
+    def to_vnnlib(
+        self,
+        path: PathLike,
+        *,
+        instances: int = 16,
+        seed: int = 0,
+        timeout: int = 300,
+        small: "Model | None" = None,
+    ) -> None:
+        """Write a verification benchmark with known answers; ``small`` adds an easier tier."""
         from epsformer.export.vnnlib import to_vnnlib
 
-        to_vnnlib(self._data, path, **options)
+        if small is not None and not isinstance(small, Model):
+            raise EpsformerError(f"small must be a Model, got {shown(small)}")
+        tier = None if small is None else small.data
+        to_vnnlib(self._data, path, instances=instances, seed=seed, timeout=timeout, small=tier)
 
     def to_json(self, path: PathLike) -> None:
         """Write the tensors as exact fractions."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
+from epsformer.formula.evaluate import evaluate
 from epsformer.formula.graph import Graph
 from epsformer.problem.limits import MAX_FEATURES, MAX_SAMPLE_VALUES, MAX_TOKENS
 from epsformer.problem.values import frozen_copy, real_array, shown, whole_number
@@ -76,8 +77,6 @@ def require_representable(lo: Array, hi: Array, dtype: str) -> None:
 
 def satisfies(condition: Graph, x: Array) -> NDArray[np.bool_]:
     """(batch,): whether ``condition`` holds, in float64, at each sample of x (batch, n, d)."""
-    from epsformer.formula.evaluate import evaluate
-
     with np.errstate(all="ignore"):
         return (evaluate(condition, x) == 1).reshape(len(x), -1).all(axis=1)
 

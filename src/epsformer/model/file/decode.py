@@ -27,7 +27,7 @@ Tensors = dict[str, NDArray[Any]]
 
 
 def decode(content: Record, tensors: Mapping[str, NDArray[Any]]) -> ModelData:
-    """The inverse of `encode`. Unknown keys in the document are ignored; unknown tensors are not."""
+    """The inverse of `encode`. Unknown keys are ignored, and unknown tensors refused."""
     unread = dict(tensors)
     certificate = _certificate(content.record("certificate"))
     problem = _problem(content, certificate, unread)
