@@ -1,0 +1,150 @@
+"""``compile`` and ``plan``, which take the same arguments."""
+
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+from typer import Argument, Context, Option
+
+import epsformer
+from epsformer.cli.functions import load_function, split_reference
+from epsformer.cli.options import Decimal, Inputs, require_distinct
+from epsformer.cli.terminal import progress_bar, say_fields
+from epsformer.errors import CheckError, EpsformerError
+from epsformer.files import require_writable
+
+MAX_WORKERS = 1024
+
+
+def _option(panel: str, metavar: str | None, help: str, *names: str, **settings: Any) -> Any:
+    return Option(*names, metavar=metavar, help=help, rich_help_panel=panel, **settings)
+
+
+_SHAPE, _HOW, _BOX, _DATA = "Inputs", "Accuracy and method", "Python functions", "Data files"
+
+
+def build(
+    context: Context,
+    f: Annotated[
+        str, Argument(metavar="F", help="A formula in x, file.py:function, or a CSV or NPZ table.")
+    ],
+    output: Annotated[
+        str | None, Option("-o", "--output", metavar="MODEL", help="Where compile saves the model.")
+    ] = None,
+    tokens: Annotated[int | None, _option(_SHAPE, "N", "Tokens in a sample.")] = None,
+    features: Annotated[int | None, _option(_SHAPE, "D", "Features of a token.")] = None,
+    domain: Annotated[
+        list[str] | None,
+        _option(_SHAPE, "LO HI", "The range of every feature; or repeat it, once a feature."),
+    ] = None,
+    where: Annotated[
+        str | None, _option(_SHAPE, "CONDITION", "Cuts the domain, as 'sum(x*x) <= 1' does.")
+    ] = None,
+    eps: Annotated[float | None, _option(_HOW, "E", "The tolerance.")] = None,
+    mesh: Annotated[
+        int | None, _option(_HOW, "M", "Cells along an axis of a grid, in place of --eps.")
+    ] = None,
+    method: Annotated[
+        str, _option(_HOW, "NAME", "circuit, compact or proof.", "--method")
+    ] = "auto",
+    norm: Annotated[str | None, _option(_HOW, "sup|P", "Worst case, or L_p for p >= 1.")] = None,
+    positions: Annotated[
+        bool | None,
+        _option(
+            _HOW,
+            None,
+            "Allow a positional encoding. By default, if the function needs one.",
+            "--positions/--no-positions",
+        ),
+    ] = None,
+    dtype: Annotated[str, _option(_HOW, "TYPE", "A circuit may be float32.")] = "float64",
+    seed: Annotated[int, _option(_HOW, "S", "The same seed gives the same weights.")] = 0,
+    lipschitz: Annotated[
+        float | None, _option(_BOX, "L", "Take it as a black box with this Lipschitz constant.")
+    ] = None,
+    batched: Annotated[
+        bool, _option(_BOX, None, "It takes a whole batch of samples.", "--batched")
+    ] = False,
+    workers: Annotated[
+        int | None, _option(_BOX, "N", "Call a black box in N processes.", min=1, max=MAX_WORKERS)
+    ] = None,
+    checkpoint: Annotated[
+        str | None, _option(_BOX, "FILE", "Keep a black box's values here, to resume from.")
+    ] = None,
+    outputs: Annotated[
+        list[str] | None, _option(_DATA, "COLUMN ...", "A table's output columns, or its array.")
+    ] = None,
+    inputs: Inputs = None,
+    decimal: Decimal = None,
+) -> None:
+    from epsformer.cli import request
+    from epsformer.cli.workers import Portable, worker_pool
+    from epsformer.problem.reading import read_table
+
+    reference = split_reference(f)
+    is_table = reference is None and (request.is_data_file(f) or bool(outputs))
+    source = f if is_table else reference[0] if reference else None
+    if context.info_name == "plan":
+        output = None
+    elif output is None:
+        raise EpsformerError("say where to save the model, as in -o model.safetensors")
+    else:
+        require_distinct(output, source, checkpoint)
+        require_writable(output)
+    if not is_table:
+        _refuse_flags("a table file", inputs=inputs, decimal=decimal, outputs=outputs)
+    if reference is None:
+        _refuse_flags("file.py:function", workers=workers)
+    _require_flags(is_table, tokens, domain, eps if mesh is None else mesh)
+
+    arguments = request.read_domain(domain or (), features) | dict(
+        tokens=tokens, where=where, eps=eps, mesh=mesh, method=method, norm=request.read_norm(norm),
+        positions=positions, lipschitz=lipschitz, dtype=dtype, batched=batched,
+        checkpoint=checkpoint, seed=seed,
+    )  # fmt: skip
+    if not is_table:
+        with ExitStack() as stack:
+            function = f if reference is None else load_function(*reference)
+            if reference is not None and workers is not None:
+                function = Portable(*reference)
+                arguments["executor"] = stack.enter_context(worker_pool(workers))
+            return _finish(function, arguments, output)
+    with progress_bar("reading"):
+        file = read_table(
+            f, outputs=outputs or (), inputs=inputs or (), tokens=tokens, features=features,
+            decimal=decimal,
+        )  # fmt: skip
+    try:
+        _finish(file.table, arguments, output)
+    except CheckError:
+        raise
+    except EpsformerError as error:
+        raise EpsformerError(request.with_lines(str(error), file.lines, f)) from None
+
+
+def _finish(function: Any, arguments: dict[str, Any], output: str | None) -> None:
+    """Compile and save or, with nowhere to save, plan."""
+    from epsformer.cli import summary
+
+    if output is None:
+        with progress_bar("planning"):
+            planned = epsformer.plan(function, **arguments)
+        return say_fields(summary.plan_fields(planned))
+    with progress_bar("compiling") as progress:
+        model = epsformer.compile(function, **arguments, progress=progress)
+    with progress_bar("saving"):
+        model.save(output)
+    say_fields([*summary.model_fields(model.data), summary.saved_field(output)])
+
+
+def _refuse_flags(subject: str, **flags: object) -> None:
+    for name, value in flags.items():
+        if value:
+            raise EpsformerError(f"--{name} applies only if F is {subject}; leave it out")
+
+
+def _require_flags(is_table: bool, tokens: object, domain: object, tolerance: object) -> None:
+    needed = {} if is_table else {"--tokens N": tokens, "--domain LO HI": domain or None}
+    missing = [flag for flag, value in (needed | {"--eps E": tolerance}).items() if value is None]
+    if missing:
+        example = "--eps 1e-6" if is_table else "--tokens 4 --domain -1 1 --eps 1e-6"
+        raise EpsformerError(f"missing {' and '.join(missing)}, as in {example}")

@@ -1,0 +1,65 @@
+"""Named functions to start from."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Demo:
+    """``f`` is a formula, or returns the text of a CSV file whose last column is the output."""
+
+    about: str
+    f: str | Callable[[], str]
+    tokens: int = 1
+    features: int = 1
+    domain: tuple[float, float] = (-1, 1)
+    eps: float = 1e-6
+    method: str = "auto"
+
+
+def _gcd_table() -> str:
+    rows = [f"{a},{b},{math.gcd(a, b)}\n" for a in range(1, 13) for b in range(1, 13)]
+    return "a,b,gcd\n" + "".join(rows)
+
+
+_GRAVITY = "r = x[None] - x[:, None]; sum(r/(sum(r*r, axis=2, keepdims=True) + 0.25)**1.5, axis=1)"
+_SINES = "sin(pi*x)*sin(pi*(sum(x)-x))*x"
+
+GALLERY = {
+    "standardise": Demo(
+        "a set function: centre and scale 8 tokens",
+        "c = x - mean(x); c/sqrt(mean(c*c) + 0.1)",
+        tokens=8,
+    ),
+    "square": Demo("the smallest circuit: x^2", "x**2"),
+    "softmax": Demo("softmax over 8 tokens", "exp(x)/sum(exp(x))", tokens=8, domain=(-2, 2)),
+    "sort": Demo("sort 4 tokens", "sort(x, axis=0)", tokens=4, domain=(0, 1)),
+    "gravity": Demo(
+        "a particle system: the forces between 4 bodies in a plane", _GRAVITY, tokens=4, features=2
+    ),
+    "table": Demo("a data table: the greatest common divisors of 1 to 12", _gcd_table, tokens=2),
+    "proof": Demo(
+        "the theorem's own construction, in multiprecision",
+        _SINES,
+        tokens=2,
+        domain=(0, 1),
+        eps=0.15,
+        method="proof",
+    ),
+    "compact": Demo(
+        "the theorem's class of models, rebuilt for float64",
+        _SINES,
+        tokens=2,
+        domain=(0, 1),
+        eps=0.02,
+        method="compact",
+    ),
+    "cusp": Demo("hard: an infinite slope at 0", "sqrt(abs(x))"),
+    "wave": Demo("hard: 64 oscillations", "sin(200*x)"),
+    "near-pole": Demo("hard: a pole just outside", "1/(x + 0.001)", domain=(0, 1), eps=1e-3),
+    "spike": Demo("hard: a peak 0.002 wide", "exp(-1e6*(x - 0.37)**2)", domain=(0, 1)),
+    "cone": Demo("hard: a distance, through the origin", "hypot(x[:, :1], x[:, 1:])", features=2),
+    "large": Demo("hard: inputs far from 0", "sqrt(x)", domain=(1e5, 2e5), eps=4e-4),
+    "tiny": Demo("hard: inputs near 1e-7", "1/x", domain=(1e-7, 3e-7), eps=10),
+}

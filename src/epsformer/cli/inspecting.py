@@ -1,0 +1,82 @@
+"""``info`` and ``verify``."""
+
+import json
+from typing import Annotated
+
+from typer import Option
+
+import epsformer
+from epsformer.cli.functions import load_function, split_reference
+from epsformer.cli.options import ModelPath
+from epsformer.cli.terminal import progress_bar, say, say_fields
+
+_STAGES_SHOWN = 60
+
+
+def info(
+    model: ModelPath,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show a model's function, size, certificate and stages."""
+    from epsformer.cli import summary
+
+    data = epsformer.load(model).data
+    if as_json:
+        return say(json.dumps(summary.as_json(data), allow_nan=False))
+    say_fields([*summary.model_fields(data), *summary.certificate_fields(data.certificate)])
+    say()
+    stages = [
+        (
+            f"{s.start}-{s.stop - 1}" if s.stop > s.start + 1 else str(s.start),
+            f"{s.name}: {s.purpose}",
+        )
+        for s in data.stages[:_STAGES_SHOWN]
+        if s.stop > s.start
+    ]
+    if len(data.stages) > _STAGES_SHOWN:
+        stages.append(("...", f"{len(data.stages) - _STAGES_SHOWN:,} more; --json lists them all"))
+    say_fields([("blocks", "stage"), *stages])
+    say()
+    say("This is the certificate as the file states it; 'epsformer verify' checks it.")
+
+
+def verify(
+    model: ModelPath,
+    function: Annotated[
+        str | None,
+        Option(metavar="F", help="Check against this formula or file.py:function instead."),
+    ] = None,
+) -> None:
+    """Derive a model's certificate anew from its weights."""
+    from epsformer.cli import summary
+
+    loaded = epsformer.load(model)
+    reference = None if function is None else split_reference(function)
+    target = function if reference is None else load_function(*reference)
+    with progress_bar("verifying"):
+        derived = epsformer.verify(loaded, target)
+    fields = dict(summary.model_fields(loaded.data))
+    claimed = fields.pop("certificate")
+    if function is not None:
+        fields["function"] = f"{function} (from --function)"
+    scope = {
+        "proved": [("checked", "the weights, and their distance from the function")],
+        "assumed": [
+            ("checked", "the weights, against the function's values as stored in the file"),
+            ("not checked", "those values, and the Lipschitz constant"),
+        ],
+        "sampled": [
+            ("checked", "the weights, against the function's values as stored in the file"),
+            ("not checked", "those values, and the sampled error, which is only an estimate"),
+        ],
+    }[derived.basis]
+    say_fields(
+        [
+            *fields.items(),
+            ("claimed", claimed),
+            ("derived", str(derived)),
+            *summary.certificate_fields(derived),
+            *scope,
+            ("result", "verified" if derived.basis == "proved" else "verified in part"),
+        ]
+    )

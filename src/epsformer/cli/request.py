@@ -1,0 +1,80 @@
+"""From the words of a command to the arguments of `epsformer.compile`."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from epsformer.cli.arguments import domain_ends
+from epsformer.errors import EpsformerError
+from epsformer.formula.evaluate import evaluate
+from epsformer.formula.parse import parse
+
+_DATA_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|dat|np[yz]|xlsx?|ods|parquet|pkl|gz|zip)$", re.I)
+
+
+def is_data_file(f: str) -> bool:
+    """Whether F names a table. A file called ``x`` does not hide the formula ``x``."""
+    return bool(_DATA_SUFFIX.search(f)) or (os.path.exists(f) and not re.search(r"\bx\b", f))
+
+
+def read_domain(flags: Sequence[str], features: int | None) -> dict[str, Any]:
+    """``domain`` and ``features``, from one ``--domain`` for all features or one for each."""
+    if not flags:
+        return {"domain": None, "features": features}
+    lo, hi = zip(*(map(_end, domain_ends(flag)) for flag in flags), strict=True)
+    if len(flags) == 1:
+        return {"domain": (lo[0], hi[0]), "features": features}
+    if features not in (None, len(flags)):
+        raise EpsformerError(
+            f"--domain is given {len(flags)} times, but --features is {features}; give it once "
+            "for all features, or once for each"
+        )
+    return {"domain": (list(lo), list(hi)), "features": len(flags)}
+
+
+def read_norm(word: str | None) -> str | float | None:
+    """A number as a float; any other word is for `epsformer.compile` to judge."""
+    try:
+        return None if word is None else float(word)
+    except ValueError:
+        return word
+
+
+def with_lines(message: str, lines: Sequence[int] | None, path: str) -> str:
+    """A message about a table's rows, which count from 0, in terms of the lines of its file.
+
+    >>> with_lines("rows 0 and 2 contradict each other", [4, 5, 7], "a.csv")
+    'a.csv: lines 4 and 7 contradict each other'
+    """
+
+    def locate(match: re.Match[str]) -> str:
+        assert lines is not None
+        return "line" + re.sub(
+            r"\d+(,\d{3})*", lambda n: str(lines[int(n[0].replace(",", ""))]), match[1]
+        )
+
+    rows = re.compile(r"\brow(s? \d+(,\d{3})*((, | and )\d+(,\d{3})*)*)")
+    if not rows.search(message):
+        return message
+    if lines is None:
+        return f"{path}, counting rows from 0: {message}"
+    return f"{path}: {rows.sub(locate, message)}"
+
+
+def _end(word: str) -> float:
+    """A number, or a constant formula such as ``-pi``."""
+    try:
+        return float(word.replace("\u2212", "-"))
+    except ValueError:
+        pass
+    refusal = EpsformerError(f"--domain takes numbers, such as -1e-3 or 2*pi, got {word!r}")
+    if re.search(r"\bx\b|,", word):
+        raise refusal
+    try:
+        with np.errstate(all="ignore"):
+            return float(evaluate(parse(word, 1, 1), np.zeros((1, 1, 1))).item())
+    except (EpsformerError, ValueError):
+        raise refusal from None

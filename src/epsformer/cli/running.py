@@ -1,0 +1,93 @@
+"""``run``."""
+
+import re
+import sys
+import time
+import warnings
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import epsformer
+from epsformer.cli.options import Decimal, Inputs, ModelPath, require_distinct
+from epsformer.cli.terminal import progress_bar, say_fields, show_warning
+from epsformer.errors import EpsformerError
+from epsformer.progress import Progress
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from epsformer.problem.reading import Samples
+
+_PIECE_SECONDS = 0.25  # pieces grow until they take this long, so Ctrl-C and the bar stay live
+
+
+def run(
+    model: ModelPath,
+    source: Annotated[
+        str, Argument(metavar="IN", help="A CSV, NPY or NPZ file: one sample a row, by token.")
+    ],
+    output: Annotated[
+        str | None,
+        Option(
+            "-o", "--output", metavar="OUT", help="A .csv, .tsv, .npy or .npz file. Default: print."
+        ),
+    ] = None,
+    inputs: Inputs = None,
+    decimal: Decimal = None,
+) -> None:
+    """Run a model on the samples in a file."""
+    from epsformer.cli.summary import saved_field
+    from epsformer.problem import reading
+
+    output = None if output == "-" else output
+    if output is not None:
+        require_distinct(output, model, source)
+        reading.require_output(output)
+    loaded = epsformer.load(model)
+    table = loaded.data.problem.table
+    with progress_bar("reading") as progress:
+        samples = reading.read_samples(
+            source, loaded.tokens, loaded.features, inputs=inputs or (), decimal=decimal,
+            known=table and table.input_names,
+        )  # fmt: skip
+        y = _in_pieces(loaded, samples, progress)
+    names = reading.output_header(loaded.tokens, loaded.outputs, table and table.output_names)
+    header = names if samples.header else None
+    if output is None:
+        return reading.write_rows(sys.stdout, y, header)
+    with progress_bar("saving"):
+        reading.write_samples(output, y, header)
+    lines = f", from lines {samples.lines[0]} to {samples.lines[-1]}" if samples.lines else ""
+    certificate = ("certificate", str(loaded.certificate))
+    say_fields([("samples", f"{len(y):,}{lines}"), certificate, saved_field(output)])
+
+
+def _in_pieces(model: "epsformer.Model", samples: "Samples", progress: Progress) -> "NDArray[Any]":
+    """The model's outputs. Its messages about a sample are made to name the sample's line."""
+    import numpy as np
+
+    x, done, step = samples.values, 0, 1
+    y = np.empty((len(x), model.tokens, model.outputs), model.weights.pos.dtype)
+
+    def place(match: re.Match[str]) -> str:
+        index = done + int(match[1])
+        return f"line {samples.lines[index]}" if samples.lines else f"sample {index}"
+
+    def located(message: object) -> str:
+        text = str(message).replace("This model will not warn again", "Later ones are not listed")
+        return re.sub(r"\bsample (\d+)", place, text, count=1)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: show_warning(located(message))
+        while done < len(x):
+            progress("running", done, len(x))
+            started = time.perf_counter()
+            try:
+                y[done : done + step] = model(x[done : done + step])
+            except EpsformerError as error:
+                raise EpsformerError(located(error)) from None
+            done += step
+            if time.perf_counter() - started < _PIECE_SECONDS:
+                step *= 2
+    return y

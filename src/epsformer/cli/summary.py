@@ -1,0 +1,131 @@
+"""Models, plans and certificates as fields for people and as JSON for programs."""
+
+import os
+from dataclasses import asdict
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from epsformer.model.certificate import Certificate, format_bound
+from epsformer.model.data import ModelData
+from epsformer.model.plan import Plan
+from epsformer.problem import Problem
+from epsformer.problem.text import function_text
+
+Fields = list[tuple[str, str]]
+
+
+def model_fields(data: ModelData) -> Fields:
+    """What the model computes, its size and its certificate, in brief."""
+    problem, weights = data.problem, data.weights
+    n, d, k = problem.tokens, problem.features, problem.outputs
+    mesh = f", mesh {problem.mesh}" if problem.mesh else ""
+    positions = "with" if weights.pos.any() else "no"
+    bits = data.certificate.bits
+    return [
+        ("function", _shorten(function_text(problem))),
+        *_domain_fields(problem),
+        ("shape", f"({n}, {d}) -> ({n}, {k}), as (tokens, features)"),
+        ("method", f"{problem.method}{mesh}, {positions} positional encoding"),
+        ("size", f"depth {weights.depth:,}, width {weights.width}"),
+        *([("precision", f"{bits:,} bits")] if bits > 53 else []),
+        ("certificate", str(data.certificate)),
+    ]
+
+
+def certificate_fields(certificate: Certificate) -> Fields:
+    """The bound's terms, its region, and what it assumes. Every figure is rounded up."""
+    sampled = certificate.basis == "sampled"
+
+    def figure(value: float) -> str:
+        return f"about {format_bound(value)} (sampled)" if sampled else f"<= {format_bound(value)}"
+
+    fields = [(f"  {name}", figure(share)) for name, share in certificate.terms.items()]
+    fields.append(("region", certificate.region))
+    if certificate.interior_error is not None:
+        fields.append(("worst case", f"{figure(certificate.interior_error)} off the excluded set"))
+    if certificate.excluded_measure is not None:
+        fields.append(("excluded set", f"measure <= {format_bound(certificate.excluded_measure)}"))
+    if certificate.margin is not None:
+        fields.append(("margin", f"exactly 0 beyond {format_bound(certificate.margin)} of the box"))
+    return fields + [("note", note) for note in certificate.notes]
+
+
+def plan_fields(plan: Plan) -> Fields:
+    """The predicted size."""
+    verdict = "yes" if plan.fits else "no: compile would refuse it, and suggest a request that fits"
+    return [
+        ("method", plan.method + (f", mesh {plan.mesh:,}" if plan.mesh else "")),
+        ("size", f"depth about {_count(plan.depth)}, width {plan.width}"),
+        ("file", f"about {_count(plan.bytes)} bytes"),
+        ("precision", f"{_count(plan.bits)} bits"),
+        ("fits", verdict),
+    ]
+
+
+def saved_field(path: str) -> tuple[str, str]:
+    """Where a file or a folder was written."""
+    return "saved", path + (f" ({os.path.getsize(path):,} bytes)" if os.path.isfile(path) else "")
+
+
+def as_json(data: ModelData) -> dict[str, Any]:
+    """Every key is always present; one that does not apply is None."""
+    problem, weights, certificate = data.problem, data.weights, data.certificate
+    floats = [tensor for name, tensor in weights.tensors().items() if name != "attn.block"]
+    return {
+        "function": function_text(problem),
+        "method": problem.method,
+        "tokens": problem.tokens,
+        "features": problem.features,
+        "outputs": problem.outputs,
+        "domain": {"lo": problem.lo.tolist(), "hi": problem.hi.tolist()},
+        "where": problem.where,
+        "eps": problem.eps,
+        "mesh": problem.mesh,
+        "lipschitz": problem.lipschitz,
+        "positions": bool(weights.pos.any()),
+        "dtype": problem.dtype,
+        "depth": weights.depth,
+        "width": weights.width,
+        "attention_blocks": len(weights.attn_block),
+        "parameters": sum(tensor.size for tensor in floats),
+        "nonzero_parameters": sum(int(np.count_nonzero(tensor)) for tensor in floats),
+        "certificate": {
+            "bound": certificate.bound,
+            "norm": certificate.norm,
+            "basis": certificate.basis,
+            "arithmetic": certificate.arithmetic,
+            "bits": certificate.bits,
+            "terms": dict(certificate.terms),
+            "region": certificate.region,
+            "interior_error": certificate.interior_error,
+            "excluded_measure": certificate.excluded_measure,
+            "margin": certificate.margin,
+            "notes": list(certificate.notes),
+        },
+        "stages": [asdict(stage) for stage in data.stages],
+    }
+
+
+def _domain_fields(problem: Problem) -> Fields:
+    if problem.table is not None:
+        sides = {"inputs": problem.table.input_names, "outputs": problem.table.output_names}
+        return [(side, _shorten(", ".join(names))) for side, names in sides.items() if names]
+    ranges = np.stack([problem.lo, problem.hi], axis=-1)
+    if (ranges == ranges[0, 0]).all():
+        text = str(ranges[0, 0].tolist())
+    elif (ranges == ranges[0]).all():
+        text = f"by feature: {str(ranges[0].tolist())[1:-1]}"
+    else:
+        text = f"by token and feature: {str(ranges.tolist())[1:-1]}"
+    return [("domain", _shorten(text) + (f" where {problem.where}" if problem.where else ""))]
+
+
+def _shorten(text: str) -> str:
+    text = text.strip().replace("\r", "").replace("\n", "; ")
+    return text if len(text) <= 400 else text[:397] + "..."
+
+
+def _count(number: int) -> str:
+    return f"{number:,}" if number < 10**15 else f"{Decimal(number):.2e}"

@@ -1,0 +1,90 @@
+"""Choosing columns: by name, by number, or all that hold data."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from epsformer.errors import EpsformerError
+from epsformer.problem.reading.numbers import is_value
+from epsformer.problem.reading.sheet import Sheet
+from epsformer.problem.reading.wording import listing, quote, warn
+
+_INDEX_NAMES = {"#", "id", "idx", "index", "no", "nr", "row", "rowid", "sample", "sampleid"}
+
+
+class Names:
+    """Finds a name as written or, failing that, regardless of case, spacing and accents' form."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._exact: dict[str, list[int]] = {}
+        self._loose: dict[str, list[int]] = {}
+        for at, name in enumerate(names):
+            self._exact.setdefault(name, []).append(at)
+            self._loose.setdefault(_key(name), []).append(at)
+
+    def find(self, name: str) -> int | None:
+        """The position of ``name``, or None."""
+        found = self._exact.get(name) or self._loose.get(_key(name), [])
+        if len(found) > 1:
+            raise EpsformerError(
+                f"columns {found[0] + 1} and {found[1] + 1} are both called {quote(name)}; "
+                "rename one, or give its number"
+            )
+        return found[0] if found else None
+
+
+def choose(wanted: Sequence[str], names: Sequence[str] | None, width: int) -> list[int]:
+    """The positions of the ``wanted`` columns, each a name or a number from 1."""
+    index = Names(names or ())
+    chosen = []
+    for name in wanted:
+        at = index.find(name)
+        if at is None and re.fullmatch("[0-9]{1,9}", name) and 1 <= int(name) <= width:
+            at = int(name) - 1
+        if at is None:
+            close = difflib.get_close_matches(name, (names or ())[:1000], n=1)
+            hint = f". Did you mean {quote(close[0])}?" if close else ""
+            raise EpsformerError(f"there is no column {quote(name)}; {offer(names, width)}{hint}")
+        if at in chosen:
+            raise EpsformerError(f"column {quote(name)} is chosen twice")
+        chosen.append(at)
+    return chosen
+
+
+def offer(names: Sequence[str] | None, width: int) -> str:
+    """The columns to choose from, in words."""
+    if names is None:
+        return f"the columns have no names, so give numbers from 1 to {width}"
+    return f"the columns are {listing(quote(name) for name in names)}"
+
+
+def data_columns(sheet: Sheet, taken: Sequence[int] = ()) -> list[int]:
+    """The columns other than those ``taken``, spacers and an index of the rows."""
+    names = sheet.names or ("",) * len(sheet.columns)
+    kept = [c for c, name in enumerate(names) if c not in taken and (name or any(sheet.columns[c]))]
+    if sheet.names is None or len(kept) < 2:
+        return kept
+    name, cells = _key(names[kept[0]]), sheet.columns[kept[0]]
+    if name in ("", "unnamed:0") and all(c.isdigit() or not is_value(c) for c in cells):
+        return kept[1:]  # as pandas and R write row labels
+    if name in _INDEX_NAMES and all(map(str.isdigit, cells)) and len(set(cells)) == len(cells):
+        leave_out(sheet, kept[:1], "it numbers the rows")
+        return kept[1:]
+    return kept
+
+
+def is_text(sheet: Sheet, column: int) -> bool:
+    """Whether a column holds no numbers at all."""
+    return not any(map(is_value, sheet.columns[column]))
+
+
+def leave_out(sheet: Sheet, columns: Sequence[int], reason: str) -> None:
+    """Tell the user that ``columns`` are not read."""
+    labels = listing(map(sheet.label, columns))
+    warn(f"left out column {labels}: {reason}. --inputs chooses the columns")
+
+
+def _key(name: str) -> str:
+    name = unicodedata.normalize("NFKC", name).casefold().strip()
+    return re.sub(r"^['#](?=.)|(?<=.)[\s_.-]+(?=.)", "", name).strip()

@@ -1,0 +1,122 @@
+"""A data file as a `Table`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epsformer.errors import EpsformerError
+from epsformer.files import PathLike
+from epsformer.problem.reading.arrays import Archive
+from epsformer.problem.reading.columns import choose, data_columns, is_text, offer
+from epsformer.problem.reading.sheet import Sheet
+from epsformer.problem.reading.source import opened
+from epsformer.problem.reading.wording import listing, quote
+from epsformer.problem.table import Table
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    """A table and, if it came from a text file, the line of each of its rows."""
+
+    table: Table
+    lines: Sequence[int] | None
+
+
+def read_table(
+    path: PathLike,
+    *,
+    outputs: Sequence[str] = (),
+    inputs: Sequence[str] = (),
+    tokens: int | None = None,
+    features: int | None = None,
+    decimal: str | None = None,
+) -> TableFile:
+    """Read one sample a row, token by token. ``outputs`` and ``inputs`` name columns or arrays.
+
+    By default the inputs are all other columns, and they are the features of a single token.
+    Output columns are shared out among the tokens if they divide evenly, else given to all.
+    """
+    lines, x_names, y_names = None, None, None
+    with opened(path, decimal) as source:
+        if isinstance(source, Archive):
+            x, y = source.pick("inputs", inputs), source.pick("outputs", outputs)
+        elif isinstance(source, Sheet):
+            x_at, y_at = _sheet_columns(source, inputs, outputs)
+            x, y = np.hsplit(source.numbers([*x_at, *y_at]), [len(x_at)])
+            lines = source.lines
+            if source.names is not None:
+                x_names, y_names = ([source.names[c] for c in at] for at in (x_at, y_at))
+        else:
+            x, y = _array_columns(source, inputs, outputs)
+        x = _as_samples(x, tokens, features, x_names)
+        if y.ndim == 2:
+            y = y.reshape(len(y), x.shape[1] if y.shape[1] % x.shape[1] == 0 else 1, -1)
+        name = os.path.basename(path)
+        return TableFile(Table(x, y, name, input_names=x_names, output_names=y_names), lines)
+
+
+def _chosen(
+    inputs: Sequence[str], outputs: Sequence[str], names: Sequence[str] | None, width: int
+) -> tuple[list[int], list[int]]:
+    if not outputs:
+        raise EpsformerError(f"choose the output columns with --outputs; {offer(names, width)}")
+    both = choose([*inputs, *outputs], names, width)
+    return both[: len(inputs)], both[len(inputs) :]
+
+
+def _sheet_columns(
+    sheet: Sheet, inputs: Sequence[str], outputs: Sequence[str]
+) -> tuple[list[int], list[int]]:
+    x_at, y_at = _chosen(inputs, outputs, sheet.names, len(sheet.columns))
+    x_at = x_at or data_columns(sheet, y_at)
+    if not x_at:
+        raise EpsformerError("every column is an output; at least one must be an input")
+    for column in (*y_at, *x_at):
+        if is_text(sheet, column):
+            first = sheet.columns[column][0]
+            fix = "" if column in y_at else ", or choose the input columns with --inputs"
+            raise EpsformerError(
+                f"column {sheet.label(column)} holds no numbers (line {sheet.lines[0]} has "
+                f"{quote(first) if first else 'an empty cell'}); put numbers in it{fix}"
+            )
+    return x_at, y_at
+
+
+def _array_columns(
+    array: Array, inputs: Sequence[str], outputs: Sequence[str]
+) -> tuple[Array, Array]:
+    if array.ndim != 2:
+        raise EpsformerError(
+            f"expected an array (rows, columns), found shape {array.shape}; for other shapes use "
+            "numpy.savez(file, inputs=..., outputs=...)"
+        )
+    x_at, y_at = _chosen(inputs, outputs, None, array.shape[1])
+    return array[:, x_at] if x_at else np.delete(array, y_at, axis=1), array[:, y_at]
+
+
+def _as_samples(
+    x: Array, tokens: int | None, features: int | None, names: Sequence[str] | None
+) -> Array:
+    """(rows, ...) -> (rows, n, d)."""
+    if x.ndim == 0 or x.size == 0:
+        raise EpsformerError(f"expected rows of inputs, found shape {x.shape}")
+    count = x[0].size
+    if tokens is None and features is None and x.ndim >= 3:
+        return x
+    n = tokens if tokens is not None else count // max(1, features or count)
+    d = features if features is not None else count // max(1, n)
+    if n < 1 or n * d != count or (x.ndim >= 3 and x.shape[1:] != (n, d)):
+        asked = {"--tokens": tokens, "--features": features}
+        flags = " and ".join(f"{flag} {size}" for flag, size in asked.items() if size is not None)
+        found = f"shape {x.shape[1:]}" if x.ndim >= 3 else f"{count} input values"
+        which = f" ({listing(map(quote, names))})" if names else ""
+        raise EpsformerError(
+            f"each row has {found}{which}, which does not fit {flags}; a row must be tokens × "
+            "features values"
+        )
+    return x.reshape(len(x), n, d)
