@@ -14,8 +14,10 @@ from epsformer.runtime.kernel.threads import run_together
 
 # Work is counted in multiply-adds on one token, about ten to a nanosecond.
 WORK_PER_THREAD = 3e6  # less than this does not pay for starting a thread
-LONG_WORK = 1e8  # a call with more than this answers Ctrl-C before it ends
+LONG_WORK = 2e9  # a call that may take more answers Ctrl-C before it ends
 WORK_PER_SCORE = 30
+WORK_PER_SEARCH = 300
+WORK_PER_STEP = 30  # for each row, if a token has to stop at a block of a lookup
 
 
 class Kernel:
@@ -36,7 +38,7 @@ class Kernel:
         self._tokens, self._width = weights.pos.shape
         self._lanes = p.VECTOR_BYTES // self._dtype.itemsize
         self._tile_samples = max(1, p.STRIP // self._tokens)
-        self._sample_work = sample_work(self.program)
+        self._usual_work, self._worst_work = sample_work(self.program)
 
     def __call__(self, x: Array, outputs: int) -> Array:
         """(batch, n, d) -> (batch, n, outputs)."""
@@ -50,14 +52,14 @@ class Kernel:
             raise EpsformerError(f"expected at most {self._width} outputs, got {outputs}")
         batch = shape[0]
         y = np.empty((batch, self._tokens, outputs), self._dtype)
-        work = batch * self._sample_work
-        if work < 2 * WORK_PER_THREAD:
+        work, long = batch * self._usual_work, batch * self._worst_work > LONG_WORK
+        if work < 2 * WORK_PER_THREAD and not long:
             self._run(x, y, np.zeros(2, np.int64))
         else:
             tiles = -(-batch // self._tile_samples)
             threads = min(self.threads or default_threads(), tiles, int(work / WORK_PER_THREAD))
             native(self._dtype)  # compile on this thread, where Ctrl-C works
-            run_together(functools.partial(self._run, x, y), threads, work > LONG_WORK)
+            run_together(functools.partial(self._run, x, y), max(1, threads), long)
         return y
 
     def _run(self, x: Array, y: Array, control: Array) -> None:
@@ -83,15 +85,15 @@ def default_threads() -> int:
     return config.NUMBA_NUM_THREADS
 
 
-def sample_work(program: Program) -> float:
-    """Roughly what one sample costs."""
-    tokens, width = program.pos.shape
-    kinds = np.bincount(program.operations["kind"], minlength=p.GENERAL + 1).tolist()
+def sample_work(program: Program) -> tuple[int, int]:
+    """Roughly what one sample costs: if tokens jump through lookups, and if they cannot."""
+    operations, (tokens, width) = program.operations, program.pos.shape
+    kinds = np.bincount(operations["kind"], minlength=p.GENERAL + 1).tolist()
     scores = kinds[p.SHARED] + tokens * kinds[p.GENERAL]
-    # Most tokens jump through a lookup, but the weights alone don't say so: charge part of a walk.
-    searched = int(program.operations["count"][program.operations["kind"] == p.LOOKUP].sum())
-    plain = width + len(program.operations) + len(program.terms)
-    return tokens * (plain + WORK_PER_SCORE * scores + 300 * kinds[p.LOOKUP] + searched / 100)
+    sums = width + len(operations) + len(program.terms)
+    usual = sums + WORK_PER_SCORE * scores + WORK_PER_SEARCH * kinds[p.LOOKUP]
+    steps = int(operations["count"][operations["kind"] == p.LOOKUP].sum())
+    return tokens * usual, tokens * (usual + WORK_PER_STEP * width * steps)
 
 
 def require_consistent(weights: Weights) -> None:

@@ -33,9 +33,9 @@ def find_lookups(weights: Weights, with_heads: Array) -> list[Lookup]:
     """Every run of at least `SHORTEST` such blocks. ``with_heads`` lists blocks that attend."""
     if weights.depth < SHORTEST:
         return []
-    used = weights.w_2.any(axis=1)
-    reads = np.concatenate([weights.w_1 > 0, weights.w_1 < 0], axis=2)
-    reads = (reads & used[..., None]).any(axis=1)  # (L, 2 D): +rows, then -rows
+    used = np.asarray(weights.w_2.any(axis=1))
+    reads: Array = np.concatenate([weights.w_1 > 0, weights.w_1 < 0], axis=2)
+    reads = np.logical_or.reduce(reads & used[..., None], axis=1)  # (L, 2 D): +rows, then -rows
     fits = (reads.sum(axis=1) == 1) & ~weights.b_2.any(axis=1)
     fits[with_heads] = False
     key = np.where(fits, reads.argmax(axis=1), -1)

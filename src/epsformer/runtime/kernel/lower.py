@@ -30,7 +30,7 @@ class Group(NamedTuple):
 
 def lower(weights: Weights) -> Program:
     dtype = weights.pos.dtype
-    present = weights.w_v.any(axis=2) & weights.w_o.any(axis=2)  # (A, 2)
+    present = np.logical_and(weights.w_v.any(axis=2), weights.w_o.any(axis=2))  # (A, 2)
     operations = [np.empty(0, p.operation_type(dtype))]
     terms = [np.empty(0, p.term_type(dtype))]
     tables = [np.empty(0, dtype)]

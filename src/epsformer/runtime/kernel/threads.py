@@ -20,6 +20,7 @@ def run_together(work: Callable[[Array], None], threads: int, interruptible: boo
     control = np.zeros(2, np.int64)
     failures: list[Exception] = []
     helpers: list[threading.Thread] = []
+    finished = threading.Semaphore(0)  # an interrupted join() would lose track of its thread
 
     def help_out() -> None:
         try:
@@ -27,6 +28,8 @@ def run_together(work: Callable[[Array], None], threads: int, interruptible: boo
         except Exception as error:
             failures.append(error)
             control[STOP] = 1
+        finally:
+            finished.release()
 
     try:
         for _ in range(threads if interruptible else threads - 1):
@@ -38,9 +41,9 @@ def run_together(work: Callable[[Array], None], threads: int, interruptible: boo
             helpers.append(helper)
         if not (interruptible and helpers):
             work(control)
-        for helper in helpers:
-            while helper.is_alive():
-                helper.join(PATIENCE)
+        for _ in helpers:
+            while not finished.acquire(timeout=PATIENCE):
+                pass
     finally:
         control[STOP] = 1
         for helper in helpers:
