@@ -28,9 +28,9 @@ def describe(graph: Graph, node_index: int) -> str:
         text = _text(graph, index, depth, {})[0]
         if len(text) > SHORT:
             return best if depth > 1 else text[: SHORT - 3] + "..."
-        if text == best:
-            break
         best = text
+        if "..." not in text:
+            break
     return best
 
 

@@ -53,6 +53,19 @@ def condition_asymmetry(graph: Graph) -> str | None:
     return actions if isinstance(actions, str) else None
 
 
+def token_axes(graph: Graph) -> list[tuple[int, ...]] | None:
+    """For each node, the axes that a permutation of the tokens permutes in the same way, with
+    nothing else changed; empty if the node is not of that kind. None if the graph is asymmetric."""
+    actions = _actions(graph) if graph.tokens > 1 else None
+    if actions is None or isinstance(actions, str):
+        return None
+    found = []
+    for node, moves in zip(graph.nodes, actions, strict=True):
+        axes = tuple(i for i, action in enumerate(moves) if action)
+        found.append(axes if all(node.shape[i] == graph.tokens for i in axes) else ())
+    return found
+
+
 def _actions(graph: Graph) -> list[list[Action]] | str:
     actions: list[list[Action]] = []
     for index, node in enumerate(graph.nodes):

@@ -1,0 +1,42 @@
+"""Which entries of a graph's arrays a chosen few are computed from."""
+
+import itertools
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epsformer.formula.graph import ALONG, REDUCTIONS, STRUCTURE, Graph
+from epsformer.formula.walk import rearrange
+
+Mask = NDArray[np.bool_]
+
+
+def sources(graph: Graph, index: int, chosen: Mask) -> dict[int, Mask]:
+    """For each node that the ``chosen`` entries of node ``index`` need, the entries they need."""
+    masks = {index: chosen}
+    for i in range(index, 0, -1):
+        if i not in masks:
+            continue
+        node, mask = graph.nodes[i], masks[i]
+        shapes = [graph.nodes[arg].shape for arg in node.args]
+        if node.op in STRUCTURE:  # number the operands' entries, and see where the numbers go
+            ends = list(itertools.accumulate(map(math.prod, shapes), initial=0))
+            numbers = [np.arange(*ends[j : j + 2]).reshape(*s, 1) for j, s in enumerate(shapes)]
+            hit = np.zeros(ends[-1], bool)
+            hit[rearrange(node, numbers)[mask]] = True
+            found = [hit[n[..., 0]] for n in numbers]
+        elif node.op in (*REDUCTIONS, *ALONG):
+            found = [np.broadcast_to(mask.any(node.axis, keepdims=True), shapes[0])]
+        else:
+            found = [_before_broadcast(mask, shape) for shape in shapes]
+        for arg, part in zip(node.args, found, strict=True):
+            if part.any():
+                masks[arg] = np.asarray(masks.get(arg, False) | part)
+    return masks
+
+
+def _before_broadcast(mask: Mask, shape: tuple[int, ...]) -> Mask:
+    extra = mask.ndim - len(shape)
+    axes = tuple(i for i in range(mask.ndim) if i < extra or shape[i - extra] == 1)
+    return np.reshape(mask.any(axes), shape)
