@@ -20,8 +20,10 @@ _NONE = np.array(np.nan)
 class Constraints:
     """The comparisons that hold throughout K, matched to the nodes of ``graph``."""
 
-    def __init__(self, graph: Graph, condition: Graph) -> None:
-        self._condition = condition
+    def __init__(self, graph: Graph, condition: Graph | None) -> None:
+        self._condition = () if condition is None else condition.nodes
+        if condition is None:
+            return
         names: dict[Hashable, int] = {}
         self._names = _name(condition, names)
         self._pairs = list(_comparisons(condition))
@@ -35,8 +37,10 @@ class Constraints:
 
     def limits(self, box: Interval) -> tuple[Limits, Interval]:
         """Limits on nodes at the points of K in ``box`` (n, d, batch), and the condition's range."""
+        if not self._condition:
+            return {}, Interval.point([1.0])
         values = [box]
-        for node in self._condition.nodes[1:]:
+        for node in self._condition[1:]:
             values.append(node_range(node, [values[a] for a in node.args]))
         found: Limits = {}
         for small, large in self._pairs:
@@ -53,9 +57,9 @@ class Constraints:
         while True:
             for match in self._nodes.get(self._names[index], ()):
                 found.setdefault(match, []).append((lo, hi))
-            node = self._condition.nodes[index]
+            node = self._condition[index]
             if node.op == "reshape":
-                shape = self._condition.nodes[node.args[0]].shape
+                shape = self._condition[node.args[0]].shape
                 lo, hi = (e.reshape(*shape, -1) if e.ndim else e for e in (lo, hi))
             elif node.op == "sqrt":
                 lo, hi = Interval.point(lo).maximum(0.0).square().lo, Interval.point(hi).square().hi

@@ -35,7 +35,9 @@ def apply(name: str, x: Interval) -> Interval:
         return -x if name == "neg" else x.abs()
     if name in JUMPS:
         return x.map(FUNCTIONS[name].numpy)
-    result = _between_ends(_AT.get(name) or functools.partial(at, name), x.abs() if name == "cosh" else x)
+    result = _between_ends(
+        _AT.get(name) or functools.partial(at, name), x.abs() if name == "cosh" else x
+    )
     if name in ("sin", "cos", "tan"):
         result = _with_turns(name, x, result)
     elif name == "gelu":  # it falls to one minimum, then rises

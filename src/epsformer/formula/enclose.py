@@ -26,7 +26,7 @@ def enclose(graph: Graph, box: Interval, condition: Graph | None = None) -> Inte
     Interval([[[0.0]]], [[[1.0]]])
     """
     parts = chunks(graph, box.shape)
-    constraints = None if condition is None else Constraints(graph, condition)
+    constraints = Constraints(graph, condition)
     lo, hi = np.empty((2, box.shape[0], *graph.nodes[-1].shape))
     for part in parts:
         value = _enclose(graph, box[part].map(batch_last), constraints)
@@ -34,8 +34,8 @@ def enclose(graph: Graph, box: Interval, condition: Graph | None = None) -> Inte
     return Interval(lo, hi)
 
 
-def _enclose(graph: Graph, x: Interval, constraints: Constraints | None) -> Interval:
-    limits = {} if constraints is None else constraints.limits(x)[0]
+def _enclose(graph: Graph, x: Interval, constraints: Constraints) -> Interval:
+    limits = constraints.limits(x)[0]
 
     def step(index: int, operands: list[Interval]) -> Interval:
         return narrowed(node_range(graph.nodes[index], operands), limits.get(index, []))

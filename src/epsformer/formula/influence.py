@@ -12,6 +12,15 @@ from epsformer.formula.walk import rearrange
 Mask = NDArray[np.bool_]
 
 
+def ancestors(graph: Graph, index: int) -> list[int]:
+    """Node ``index`` and those that it is computed from, in order."""
+    found = {index}
+    for i in range(index, 0, -1):
+        if i in found:
+            found.update(graph.nodes[i].args)
+    return sorted(found)
+
+
 def sources(graph: Graph, index: int, chosen: Mask) -> dict[int, Mask]:
     """For each node that the ``chosen`` entries of node ``index`` need, the entries they need."""
     masks = {index: chosen}

@@ -63,6 +63,15 @@ def array(value: np.ndarray, most: int = 6) -> str:
     return f"[{', '.join(array(v, most) for v in value)}]" if value.ndim else number(float(value))
 
 
+def place(x: np.ndarray, relevant: np.ndarray | None = None) -> str:
+    """An input (n, d): all of it if it is small, else its first few ``relevant`` entries."""
+    if x.size <= 12:
+        return f"x = {array(x.reshape(()) if x.size == 1 else x, 12)}"
+    entries = np.argwhere(np.ones(x.shape, bool) if relevant is None else relevant)
+    shown = [f"x[{i}, {j}] = {number(x[i, j])}" for i, j in entries[:6]]
+    return ", ".join(shown + ["..."] * (len(entries) > 6))
+
+
 def _text(graph: Graph, index: int, depth: int, seen: dict[tuple[int, int], Text]) -> Text:
     node = graph.nodes[index]
     if (index, depth) not in seen:

@@ -78,7 +78,9 @@ def node_slopes(
     return _either(y, [(a[i], da[i]) for i in entries])  # min, max and sort
 
 
-def _binary(node: Node, y: Interval, a: Interval, b: Interval, da: Interval, db: Interval) -> Interval:
+def _binary(
+    node: Node, y: Interval, a: Interval, b: Interval, da: Interval, db: Interval
+) -> Interval:
     op = node.op
     if op in ("add", "sub"):
         return _plus(da, db if op == "add" or db is CONSTANT else -db)

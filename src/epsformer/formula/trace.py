@@ -66,7 +66,7 @@ def spot_check(
     for point, expected in zip(points, evaluate(graph, points), strict=True):
         if not np.isfinite(expected).all():
             continue  # refused later, with the sub-expression to blame
-        place = f"at x = {render.array(point, 12)}"
+        place = f"at {render.place(point)}"
         try:
             with np.errstate(all="ignore"):
                 actual = np.asarray(f(point.copy()), np.float64)
