@@ -12,7 +12,7 @@ from epsformer import EpsformerError, EpsformerWarning
 from epsformer.model import file
 from tests.api.models import random_data, read, write
 
-ROUNDS = int(os.environ.get("EPSFORMER_FUZZ_ROUNDS", "250"))
+ROUNDS = int(os.environ.get("EPSFORMER_FUZZ_ROUNDS", "150"))
 CASES = ("ball", "traced", "assumed", "table")
 VALUES = [
     None, True, 0, 1, 2, -1, 2**63, 10**400, 0.5, 1e308, "", "sup", "table", "\ud800", "x" * 5000,

@@ -137,7 +137,7 @@ REFUSALS = [
     (NO_BOX | {"norm": 2}, "worst case over the rows"),
     (NO_BOX | {"where": "x > 0"}, "does not apply to a table"),
     ({"f": lambda x: 1 / 0, "norm": 2}, r"raised ZeroDivisionError.*x = \[\[0\."),
-    ({"f": lambda x: x * math.nan, "lipschitz": 1}, r"returned (nan|NaN) at x = \[\[0\."),
+    ({"f": lambda x: x * math.nan, "lipschitz": 1}, r"returned NaN at x = \[\[0\."),
     ({"f": lambda x: None, "lipschitz": 1}, "real numbers"),
     ({"f": lambda x: np.zeros((3, 2)), "lipschitz": 1}, r"shape \(3, 2\): expected \(2, k\)"),
     ({"f": lambda x: x[0], "features": 2, "lipschitz": 1}, "2 tokens or the 2 features"),
@@ -155,6 +155,15 @@ def test_refusal_names_the_cause(arguments, message):
 def test_failed_trace_is_refused_rather_than_sampled():
     with pytest.raises(TraceError, match="'compact' takes any callable"):
         request(opaque)
+
+
+def test_callable_that_differs_from_its_trace_is_not_proved():
+    def two_faced(x):
+        return 2 * x if isinstance(x, np.ndarray) else x
+
+    with pytest.raises(TraceError, match="compact"):
+        request(two_faced)
+    assert request(two_faced, norm=2).basis == "sampled"
 
 
 def test_numpy_and_other_numbers_become_plain_ones():

@@ -84,8 +84,9 @@ class Inputs:
             if self._watching and stray is None and not (covered := self._covers(chunk)).all():
                 stray = start + int(covered.argmin())
         if stray is not None:
+            message = self._outside(stray, batch[stray])
             self._watch(False)
-            warnings.warn(self._outside(stray, batch[stray]), EpsformerWarning, stacklevel=4)
+            warnings.warn(message, EpsformerWarning, stacklevel=4)
 
     @cached_property
     def _sample_cost(self) -> int:

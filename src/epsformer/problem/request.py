@@ -9,13 +9,13 @@ from epsformer.errors import EpsformerError, EpsformerWarning, TraceError
 from epsformer.formula.defined import require_defined
 from epsformer.formula.graph import Graph
 from epsformer.formula.parse import parse, parse_condition
-from epsformer.formula.trace import trace
+from epsformer.formula.trace import spot_check, trace
 from epsformer.problem import options
 from epsformer.problem.domain import box, point_inside, require_representable, sample_shape
 from epsformer.problem.limits import MAX_FEATURES, MAX_SEED
 from epsformer.problem.positions import choose_positions
 from epsformer.problem.problem import Problem
-from epsformer.problem.results import call_black_box
+from epsformer.problem.results import count_outputs
 from epsformer.problem.table import Table
 from epsformer.problem.values import flag, frozen_copy, shown, whole_number
 
@@ -133,6 +133,7 @@ def _callable(f: Callable[[Any], Any], fields: Fields, calling: Fields) -> Field
         one_sample = (lambda x: f(x[None])[0]) if calling["batched"] else f
         try:
             graph = trace(one_sample, fields["tokens"], fields["features"])
+            spot_check(one_sample, graph, fields["lo"], fields["hi"], fields["condition"])
         except TraceError as error:
             if fields["method"] == "circuit":
                 raise TraceError(
@@ -149,7 +150,7 @@ def _callable(f: Callable[[Any], Any], fields: Fields, calling: Fields) -> Field
             "function: leave lipschitz out, or use method 'compact'"
         )
     probe = point_inside(fields["lo"], fields["hi"], fields["condition"])
-    outputs = call_black_box(f, probe[None], calling["batched"]).shape[2]
+    outputs = count_outputs(f, probe, calling["batched"])
     return {"function": f, "name": name, "outputs": outputs} | calling
 
 

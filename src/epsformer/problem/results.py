@@ -44,67 +44,25 @@ def per_token(what: str, results: NDArray[Any], tokens: int, features: int) -> N
     return np.broadcast_to(results.reshape(len(results), *shape), (len(results), tokens, shape[1]))
 
 
-def call_black_box(
-    function: Callable[[Array], Any], points: Array, batched: bool, outputs: int | None = None
-) -> Array:
-    """``function`` at each of ``points`` (batch, n, d), batch >= 1, as finite (batch, n, k).
-
-    The function gets copies: one sample a call, or all at once if ``batched``. An exception, a
-    value that is not finite, or a k other than ``outputs`` is refused with the input behind it.
-    """
-    if batched:
-        return _call_batch(function, points, outputs)
-    results = []
-    for point in points:
-        try:
-            result = function(point.copy())
-        except Exception as error:
-            raise _raised(error, f"at x = {shown_point(point)}") from error
-        results.append(_accept(result, point[None], False, outputs))
-        outputs = results[0].shape[2]
-    return np.concatenate(results)
-
-
-def _call_batch(function: Callable[[Array], Any], points: Array, outputs: int | None) -> Array:
+def count_outputs(function: Callable[[Array], Any], x: Array, batched: bool) -> int:
+    """k, from one call of a black box on a copy of the sample x (n, d)."""
+    place, what = f"at x = {shown_point(x)}", "the function's result"
     try:
-        result = function(points.copy())
+        returned = function(x[None].copy() if batched else x.copy())
     except Exception as error:
-        if len(points) == 1:
-            raise _raised(error, f"at x = {shown_point(points[0])}") from error
-        for half in np.array_split(points, 2):  # bisect to the sample that is to blame
-            _call_batch(function, half, outputs)
-        place = f"on a batch of {len(points):,} that starts with x = {shown_point(points[0])}"
-        raise _raised(error, place) from error
-    return _accept(result, points, True, outputs)
-
-
-def _raised(error: Exception, place: str) -> EpsformerError:
-    return EpsformerError(f"the function raised {type(error).__name__} {place}: {error}")
-
-
-def _accept(result: object, points: Array, batched: bool, outputs: int | None) -> Array:
-    batch, tokens, features = points.shape
-    try:
-        array = real_array("the function's result", result)
-        if batched and array.shape[:1] != (batch,):
-            raise EpsformerError(
-                f"with batched=True the function must return one result a sample: expected "
-                f"shape ({batch}, ...), got {array.shape}"
-            )
-        array = per_token(
-            "the function's result", array if batched else array[None], tokens, features
-        )
-        if outputs not in (None, array.shape[2]):
-            raise EpsformerError(
-                f"the function's number of outputs changed from {outputs} to {array.shape[2]}"
-            )
-    except EpsformerError as error:
-        raise EpsformerError(f"{error} (at x = {shown_point(points[0])})") from None
-    values = np.array(array, np.float64, order="C")
-    if not np.isfinite(values).all():
-        first = tuple(np.argwhere(~np.isfinite(values))[0])
         raise EpsformerError(
-            f"the function returned {values[first]} at x = {shown_point(points[first[0]])}: "
-            "it must be finite on the whole domain"
+            f"the function raised {type(error).__name__}: {error}, {place}"
+        ) from error
+    results = real_array(f"{what} {place}", returned)
+    if batched and results.shape[:1] != (1,):
+        raise EpsformerError(
+            "with batched=True the function must return one result a sample: for a batch of one, "
+            f"expected shape (1, ...), got {results.shape}"
         )
-    return values
+    outputs = per_token(what, results if batched else results[None], *x.shape).shape[2]
+    if not np.isfinite(results).all():
+        kind = "NaN" if np.isnan(results).any() else "an infinity"
+        raise EpsformerError(
+            f"the function returned {kind} {place}; it must be finite on the whole domain"
+        )
+    return outputs

@@ -11,7 +11,7 @@ from epsformer.formula.graph import Graph
 from epsformer.formula.serialise import from_json
 from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData, RowLabel, Stage
-from epsformer.model.exact import exact_weights
+from epsformer.model.exact import MAX_BITS, exact_weights
 from epsformer.model.file.document import Record
 from epsformer.model.file.encode import EXTRA, TABLE_INPUTS, TABLE_OUTPUTS
 from epsformer.model.weights import TENSOR_NAMES, Weights, shapes
@@ -20,7 +20,6 @@ from epsformer.problem.domain import box, require_representable, sample_shape
 from epsformer.problem.limits import MAX_FEATURES, MAX_MESH, MAX_SEED
 from epsformer.problem.values import shown
 
-MAX_BITS = 2**16
 MAX_WIDTH = 2**16
 
 Tensors = dict[str, NDArray[Any]]
@@ -156,15 +155,21 @@ def _weights(problem: Problem, unread: Tensors) -> Weights:
 
 
 def _length(unread: Tensors, name: str, axis: int) -> int:
-    """The length of a tensor's axis, or 1 if it has none, which `_take` then reports."""
-    shape = unread[name].shape if name in unread else ()
-    return shape[axis] if axis < len(shape) else 1
+    shape = _find(unread, name).shape
+    if axis >= len(shape):
+        raise EpsformerError(f"tensor {name} has too few axes: its shape is {shape}")
+    return shape[axis]
+
+
+def _find(unread: Tensors, name: str) -> NDArray[Any]:
+    if name not in unread:
+        raise EpsformerError(f"it lacks the tensor {name}")
+    return unread[name]
 
 
 def _take(unread: Tensors, name: str, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
-    if name not in unread:
-        raise EpsformerError(f"it lacks the tensor {name}")
-    array = unread.pop(name)
+    array = _find(unread, name)
+    del unread[name]
     _expect(f"the shape of tensor {name}", shape, array.shape)
     _expect(f"the type of tensor {name}", dtype, array.dtype.name)
     if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
