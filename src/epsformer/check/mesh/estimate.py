@@ -26,7 +26,8 @@ _CELLS = 4096
 _WORK = 1 << 22  # numbers to spend on a sample
 _CALLS = 128  # of a black box, for each rare kind of cell
 _EDGE_HALVINGS = 160
-_STANDARD_ERRORS = 2.5
+_SHIFTS = 8  # of one evenly spread set of cells: their differences give the standard error
+_STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def estimate_error(
         return Estimate(mesh.size, coarse.log_error - gain, coarse.low, coarse.high)
     log_rows = _log_rows(problem, size)
     depth = halvings(problem, log_rows)
-    count = max(4, min(_CELLS, _WORK // cost(problem)))
+    count = max(_SHIFTS, min(_CELLS, _WORK // cost(problem)))
     count = min(count, max(count >> depth, 512))
     if log_rows <= math.log(2 * count if problem.graph is not None else _CALLS):
         values, samples = tabulate(problem, mesh, ties, evaluate)
@@ -84,22 +85,24 @@ class _Sampler:
 
     def estimate(self, count: int, ties: bool) -> Estimate:
         problem, size, p = self.problem, self.mesh.size, exponent(self.problem)
-        digits = (uniform(0, count, *problem.lo.shape) * size).astype(np.int64)
+        digits = (_spread(count // _SHIFTS, problem.lo.shape) * size).astype(np.int64)
         rare = count if self.taylor or problem.positions else _CALLS
         every = problem.lo.size * math.log(size)
         tied = 0.0 if ties else _tied_share(problem, size)
         untied = math.log1p(-tied) if tied < 1 else -math.inf
-        norms, parts = self.norms(digits, calls=False), []
+        norms, logs = self.norms(digits, calls=False), []
         if problem.lo.size * math.log2(size) <= _EDGE_HALVINGS:
             norms[self.on_edge(digits, digits)] = -np.inf
-            edge, weight = self.edge_cells(rare)
+            edge, copies = self.edge_cells(rare)
             if len(edge):
-                parts.append((self.norms(edge, calls=not problem.positions), weight + untied))
-        parts.append((norms, every + untied))
+                doubt = _STANDARD_ERRORS * math.sqrt(-math.expm1(-copies))
+                mean = cautious_mean(self.norms(edge, calls=not problem.positions), p, doubt)
+                logs.append(mean + (math.log(len(edge)) + copies + untied) / p)
+        logs.append(_mean(norms, p) + (every + untied) / p)
         if tied > 0:
             digits[:, 1] = digits[:, 0]
-            parts.append((self.norms(digits[:rare], calls=True, zero=True), every + math.log(tied)))
-        logs = [cautious_mean(part, p, _STANDARD_ERRORS) + weight / p for part, weight in parts]
+            norms = self.norms(digits[:rare], calls=True, zero=True)
+            logs.append(_mean(norms, p) + (every + math.log(tied)) / p)
         if problem.basis == "sampled":
             at, found = representatives(problem, self.mesh, self.mesh.locate(self.probes))
             gaps = self.probed - values_at(problem, at, found, self.evaluate)
@@ -131,7 +134,7 @@ class _Sampler:
         return meets & ~inside & ~outside
 
     def edge_cells(self, count: int) -> tuple[Ints, float]:
-        """A uniform sample of the cells on K's edge, and the log of how many there are.
+        """A uniform sample of the cells on K's edge, and the log of how many each stands for.
 
         Ranges of cells are halved, those off the edge are dropped, and the rest are thinned.
         """
@@ -146,10 +149,26 @@ class _Sampler:
                 weight += math.log(len(first) / room)
                 first = first[rng.choice(len(first), room, replace=False)]
             if not len(first) or span.max() == 1:
-                return first, weight + math.log(max(len(first), 1))
+                return first, weight
             step = np.zeros_like(span)
             step.flat[span.argmax()] = span.max() // 2
             first, span = np.concatenate([first, first + step]), span - step
+
+
+def _spread(count: int, shape: tuple[int, ...]) -> Floats:
+    """(count · shifts, n, d): a Kronecker sequence in the unit cube, under random shifts in turn."""
+    entries, root = math.prod(shape), 2.0
+    for _ in range(32):  # root^(entries + 1) = root + 1 generalises the golden ratio
+        root = (1 + root) ** (1 / (entries + 1))
+    steps = root ** -np.arange(1.0, entries + 1) if entries <= 16 else uniform(1, entries)
+    points = np.arange(count)[:, None, None] * steps + uniform(0, _SHIFTS, entries)
+    return (points % 1).reshape(-1, *shape)
+
+
+def _mean(norms: Floats, p: float) -> float:
+    """`cautious_mean` for cells in the order of `_spread`."""
+    groups = norms[: len(norms) // _SHIFTS * _SHIFTS].reshape(-1, _SHIFTS)
+    return cautious_mean(combine(groups, p, axis=0) - math.log(len(groups)) / p, p, _STANDARD_ERRORS)
 
 
 def _tied_share(problem: Problem, size: int) -> float:

@@ -2,13 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from epsformer.check.mesh.cells import Ints
-from epsformer.check.mesh.extension import extension
 from epsformer.check.mesh.norms import TINY, Floats, affine_norm, exponent
 from epsformer.check.mesh.points import Mask, middle
 from epsformer.formula.enclose import enclose, enclose_gradient
@@ -21,7 +19,7 @@ _LOOSE = 0.06  # halve a box whose remainder is this share of its bound
 
 
 class BoxBounds(NamedTuple):
-    """For each box and output: bounds on the p-mean and the supremum of |f - v|, or NaN."""
+    """For each box and output: bounds on the p-mean and supremum of |f - v| on K, or NaN."""
 
     mean: Floats  # (batch, n, k)
     worst: Floats  # (batch, n, k)
@@ -67,14 +65,10 @@ class Taylor:
             mean, worst, remainder = self._expand(lo, hi, values, gradient)
         rough = ~np.isfinite(worst).all(axis=(1, 2))
         loose = rough | (remainder.sum(axis=(1, 2)) > _LOOSE * mean.sum(axis=(1, 2)))
-        undefined = ~np.isfinite(plain)
-        if undefined.any():
-            again = undefined.any(axis=(1, 2))
-            whole = enclose(self._extension, box[again])
-            plain[again] = (whole - values[again]).mag
-            mean[undefined] = worst[undefined] = np.nan
-            rough |= again
-        return BoxBounds(np.fmin(mean, plain), np.fmin(worst, plain), loose | rough, rough)
+        if self.problem.condition is not None and loose.any():  # a pole outside K may be near
+            on_k = enclose(self.graph, box[loose], self.problem.condition)
+            plain[loose] = np.fmin(plain[loose], (on_k - values[loose]).mag)
+        return BoxBounds(np.fmin(mean, plain), np.fmin(worst, plain), loose, rough)
 
     def _expand(
         self, lo: Floats, hi: Floats, values: Floats, gradient: Interval
@@ -83,7 +77,7 @@ class Taylor:
         half = np.maximum(hi - centre, centre - lo).reshape(len(lo), 1, 1, -1)
         offset, error = _split(enclose(self.graph, Interval.point(centre)) - values)
         slopes, spread = (
-            np.where((half > 0) & (part != 0), np.maximum(part * half, TINY), 0.0)
+            np.maximum(part * half, TINY * ((half > 0) & (part > 0)))
             for part in (each.reshape(*values.shape, -1) for each in _split(gradient))
         )
         reach = spread.sum(axis=-1)
@@ -93,14 +87,10 @@ class Taylor:
         mean = (affine_norm(offset, slopes, p) + remainder) * excess[:, None, None] ** (1 / p)
         return mean, offset + slopes.sum(axis=-1) + error + reach, remainder
 
-    @cached_property
-    def _extension(self) -> Graph:
-        return extension(self.problem, self.graph)
-
 
 def _split(interval: Interval) -> tuple[Floats, Floats]:
     """|midpoint| and radius."""
-    mid = middle(interval.lo, interval.hi)
+    mid = interval.mid
     return np.abs(mid), np.maximum(interval.hi - mid, mid - interval.lo)
 
 

@@ -40,7 +40,7 @@ class CellErrors(NamedTuple):
 def halvings(problem: Problem, log_cells: float) -> int:
     """How often a box may be halved for tightness in a table of exp(``log_cells``) cells."""
     affordable = math.log2(_WORK / cost(problem)) - log_cells / math.log(2)
-    return max(0, min(int(affordable), 3 * problem.lo.size + 2))
+    return max(0, min(int(affordable), max(3 * problem.lo.size + 2, 12)))
 
 
 def overlap(problem: Problem, boxes: Interval) -> tuple[Floats, Mask]:

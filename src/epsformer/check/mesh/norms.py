@@ -74,8 +74,8 @@ def affine_norm(offset: Floats, slopes: Floats, p: float) -> Floats:
     is a² + s and the fourth is a⁴ + 6a²s + 3s² - (2/15) Σ b⁴. The norm grows with p, and its log
     is convex in 1/p, so other p lie under the chords between p = 2, 4 and infinity.
 
-    >>> float(affine_norm(np.zeros(()), np.ones(1), 4) ** 4)  # doctest: +ELLIPSIS
-    0.2...
+    >>> round(float(affine_norm(np.zeros(()), np.ones(1), 4) ** 4), 9)
+    0.2
     """
     top = offset + slopes.sum(axis=-1)
     scale = np.where(top > 0, top, 1.0)
