@@ -1,0 +1,152 @@
+"""Taylor series of the curves in ball arithmetic, and the distance of a polynomial from one."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from threading import RLock
+
+import numpy as np
+from flint import arb, arb_mat, arb_poly, arb_series, ctx, fmpz_poly
+
+from epsformer.formula.graph import JUMPS
+from epsformer.formula.interval import Interval
+from epsformer.formula.program.curve import Curve
+from epsformer.formula.program.rational import Q, Span, down, exact, up
+
+ORDER = 14  # of the Taylor polynomials, and the most terms that a polynomial may have
+PRECISION = 192
+MAX_SPLITS = 1500  # of one piece
+
+_LOCK = RLock()
+
+
+@contextmanager
+def ball_arithmetic() -> Iterator[None]:
+    """Set Arb's global precision and series length, for one thread at a time."""
+    with _LOCK:
+        saved = ctx.prec, ctx.cap
+        ctx.prec, ctx.cap = PRECISION, ORDER + 1
+        try:
+            yield
+        finally:
+            ctx.prec, ctx.cap = saved
+
+
+def upper(ball: arb) -> Q:
+    """A bound on the size of a finite ball."""
+    return ball.abs_upper().fmpq()
+
+
+def _odd(t: arb_series, positive: Callable[[arb_series], arb_series]) -> arb_series:
+    """An odd function, from a formula that is accurate for positive arguments."""
+    return -positive(-t) if t[0].mid() < 0 else positive(t)
+
+
+def _tanh(t: arb_series) -> arb_series:
+    return _odd(t, lambda t: 2 * (1 + (-2 * t).exp()).inv() - 1)
+
+
+def _softplus(t: arb_series) -> arb_series:
+    return (1 + t.exp()).log() if t[0].mid() < 0 else t + (1 + (-t).exp()).log()
+
+
+SERIES: dict[str, Callable[[arb_series], arb_series]] = {
+    "cbrt": lambda t: (t.log() / 3).exp(),
+    "exp": arb_series.exp,
+    "expm1": lambda t: t.exp() - 1,
+    "log": arb_series.log,
+    "log2": lambda t: t.log() / arb.const_log2(),
+    "log10": lambda t: t.log() / arb.const_log10(),
+    "log1p": lambda t: (1 + t).log(),
+    "sin": arb_series.sin,
+    "cos": arb_series.cos,
+    "tan": arb_series.tan,
+    "arcsin": arb_series.asin,
+    "arccos": arb_series.acos,
+    "arctan": arb_series.atan,
+    "sinh": lambda t: (t.exp() - (-t).exp()) / 2,
+    "cosh": lambda t: (t.exp() + (-t).exp()) / 2,
+    "tanh": _tanh,
+    "arcsinh": lambda t: _odd(t, lambda t: (t + (t * t + 1).sqrt()).log()),
+    "arccosh": lambda t: (t + ((t - 1) * (t + 1)).sqrt()).log(),
+    "arctanh": lambda t: ((1 + t).log() - (1 - t).log()) / 2,
+    "erf": arb_series.erf,
+    "sigmoid": lambda t: (1 + _tanh(t / 2)) / 2,
+    "gelu": lambda t: t * (1 + (t / arb(2).sqrt()).erf()) / 2,
+    "softplus": _softplus,
+}
+
+
+def taylor(curve: Curve, centre: arb, radius: arb) -> list[arb] | None:
+    """Coefficients 0 to ORDER of s -> curve(centre + radius · s), or None near a singularity."""
+    t, p = arb_series([centre, radius], prec=ORDER + 1), curve.parameter
+    try:
+        if curve.name in JUMPS:
+            return None
+        if curve.name == "base":
+            series = (t * arb(p).log()).exp()
+        elif curve.name != "power":
+            series = SERIES[curve.name](t)
+        elif p == int(p) and 0 <= p <= 64:
+            series = t ** int(p)
+        elif p == int(p) and centre < 0:
+            series = ((-t).log() * p).exp() * (-1) ** (int(p) % 2)
+        else:
+            series = (t.log() * p).exp()
+    except (ValueError, ZeroDivisionError):
+        return None
+    terms = [series[k] for k in range(ORDER + 1)]
+    return terms if series.prec > ORDER and all(term.is_finite() for term in terms) else None
+
+
+@cache
+def _to_chebyshev() -> arb_mat:
+    """Maps monomial coefficients to Chebyshev coefficients."""
+    rows = [[fmpz_poly.chebyshev_t(k)[j] for k in range(ORDER)] for j in range(ORDER)]
+    return arb_mat(rows).inv()
+
+
+def size(polynomial: arb_poly) -> Q:
+    """A bound on |polynomial| over [-1, 1], where no Chebyshev polynomial exceeds 1."""
+    if polynomial.length() > ORDER:
+        raise ValueError(f"a spline's degree must be below {ORDER}")
+    column = arb_mat(ORDER, 1, [polynomial[k] for k in range(ORDER)])
+    return upper(sum(abs(term) for term in (_to_chebyshev() * column).entries()))
+
+
+def distance(curve: Curve, polynomial: arb_poly, piece: Span, part: Span, goal: Q) -> Q:
+    """A bound on |polynomial(s) - curve(t)| for t in ``part``, where s maps ``piece`` to [-1, 1].
+
+    The curve must be continuous on ``part``. ``goal`` only says when to stop subdividing.
+    """
+    worst, waiting, splits = Q(0), [part], 0
+    while waiting:
+        span = waiting.pop()
+        scale = 2 / piece.width if piece.width > 0 else Q(0)
+        inner = arb_poly([arb((span.middle - piece.middle) * scale), arb(span.width / 2 * scale)])
+        local = polynomial(inner)
+        middle, radius = arb(span.middle), arb(span.width / 2)
+        bound, settled = None, False
+        at_middle = taylor(curve, middle, radius)
+        if at_middle and (over_span := taylor(curve, middle + arb(0, radius), radius)):
+            remainder = upper(over_span[ORDER])  # Lagrange's
+            bound = size(local - arb_poly(at_middle[:ORDER])) + remainder
+            settled = remainder <= max(goal / 32, bound / 32)
+        if not settled:
+            crude, play = _range_distance(curve, local, span)
+            bound = crude if bound is None else min(bound, crude)
+            settled = bound <= max(goal, worst) or play <= bound / 16 or splits >= MAX_SPLITS
+        if settled:
+            worst = max(worst, bound)
+        else:
+            waiting += [Span(span.lo, span.middle), Span(span.middle, span.hi)]
+            splits += 1
+    return worst
+
+
+def _range_distance(curve: Curve, polynomial: arb_poly, span: Span) -> tuple[Q, Q]:
+    """The bound that the two ranges give, and the part of it that subdividing could remove."""
+    values = curve.enclose(Interval(np.array([down(span.lo)]), np.array([up(span.hi)])))
+    target = Span(exact(values.lo[0]), exact(values.hi[0]))
+    play = size(polynomial - arb_poly([polynomial[0]])) + target.width / 2
+    return upper(polynomial[0] - arb(target.middle)) + play, play

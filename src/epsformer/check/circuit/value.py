@@ -1,0 +1,50 @@
+"""What the checker knows about one number that the network computes."""
+
+from dataclasses import dataclass
+
+from epsformer.formula.program.form import Form
+from epsformer.formula.program.rational import ZERO, Q, Span, exact, up
+
+CAUSES = ("products", "curves", "softmax", "rounding")
+
+
+@dataclass(frozen=True, slots=True)
+class Error:
+    """A bound on an absolute error, as one share for each of `CAUSES`."""
+
+    shares: tuple[Q, ...] = (ZERO,) * len(CAUSES)
+
+    @staticmethod
+    def of(**shares: Q) -> "Error":
+        return Error(tuple(shares.get(cause, ZERO) for cause in CAUSES))
+
+    @property
+    def total(self) -> Q:
+        return sum(self.shares, ZERO)
+
+    def __add__(self, other: "Error") -> "Error":
+        return Error(tuple(a + b for a, b in zip(self.shares, other.shares, strict=True)))
+
+    def scaled(self, factor: Q) -> "Error":
+        return Error(tuple(share * abs(factor) for share in self.shares))
+
+    def rounded_up(self) -> "Error":
+        """Shares that are floats, which keeps the rationals short."""
+        return Error(tuple(exact(up(share)) for share in self.shares))
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """For every input of K and every token, ``form`` is within ``error`` of a true value.
+
+    The variables of ``form`` are the machine's atoms, and ``truth`` holds the true value.
+    """
+
+    form: Form
+    truth: Span
+    error: Error
+
+    @property
+    def span(self) -> Span:
+        """Holds the value of ``form``."""
+        return self.truth.widened(self.error.total)

@@ -1,0 +1,82 @@
+"""Re-derives a model's certificate, and compares it with the claimed one."""
+
+import math
+from dataclasses import replace
+from importlib import import_module
+
+from epsformer.errors import CheckError, EpsformerError
+from epsformer.formula.graph import Graph
+from epsformer.formula.parse import parse, parse_condition
+from epsformer.model.certificate import Certificate, format_bound
+from epsformer.model.data import ModelData
+from epsformer.problem import Problem
+
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+_STRENGTH = {"sampled": 0, "assumed": 1, "proved": 2}
+
+
+def verify(data: ModelData, function: Graph | None = None) -> Certificate:
+    """The certificate that the weights support, for ``function`` or else the stated function.
+
+    Raises `CheckError` unless it is at least as strong as the claimed one.
+    """
+    try:
+        stated = replace(data, problem=_as_stated(data.problem, function))
+        derived = import_module(f"epsformer.check.{data.problem.method}").derive(stated)
+    except CheckError as error:
+        raise _located(data, error) from None
+    except EpsformerError as error:
+        raise CheckError(f"the stated problem has no certificate: {error}") from None
+    except _MALFORMED as error:
+        raise CheckError(f"a claim is malformed ({type(error).__name__}: {error})") from error
+    _compare(data, derived)
+    return derived
+
+
+def _as_stated(problem: Problem, function: Graph | None) -> Problem:
+    """The problem as its text says. The reader sees the text, so the stored graphs yield to it."""
+    shape = problem.tokens, problem.features
+    if function is not None:
+        problem = replace(problem, graph=function, formula=None)
+    elif problem.formula is not None:
+        problem = replace(problem, graph=parse(problem.formula, *shape))
+    if (graph := problem.graph) is not None:
+        expected, actual = (*shape, problem.outputs), (graph.tokens, graph.features, graph.outputs)
+        if actual != expected:
+            raise CheckError(
+                f"the model's tokens, features and outputs are {expected}, the function's {actual}"
+            )
+    where = problem.where
+    return replace(problem, condition=None if where is None else parse_condition(where, *shape))
+
+
+def _located(data: ModelData, error: CheckError) -> CheckError:
+    if error.block is None:
+        return error
+    stage = data.stage_at(error.block)
+    place = f"stage {stage.name!r}, block {error.block}" if stage else f"block {error.block}"
+    return CheckError(f"{place}: {error}", error.block)
+
+
+def _compare(data: ModelData, derived: Certificate) -> None:
+    claimed = data.certificate
+    if claimed.norm != derived.norm:
+        raise CheckError(f"the claimed bound is {claimed.norm_name}, not {derived.norm_name}")
+    if _STRENGTH[claimed.basis] > _STRENGTH[derived.basis]:
+        raise CheckError(f"the bound is claimed as {claimed.basis}, but is only {derived.basis}")
+    if claimed.arithmetic != derived.arithmetic:
+        raise CheckError(f"the bound holds in {derived.arithmetic}, not in {claimed.arithmetic}")
+    for field in ("bound", "interior_error", "excluded_measure", "margin", "bits"):
+        promise, shown = getattr(claimed, field), getattr(derived, field)
+        if promise is not None and not (shown is not None and shown <= promise):
+            figure = "none" if shown is None or math.isnan(shown) else format_bound(shown, 6)
+            raise CheckError(
+                f"the claimed {field.replace('_', ' ')} is {promise:.6g}, "
+                f"but the weights support only {figure}"
+            )
+    if data.problem.eps is not None and derived.basis == claimed.basis:
+        if derived.bound > data.problem.eps:
+            raise CheckError(
+                f"the stated tolerance is {data.problem.eps:g}, "
+                f"but the weights support only {format_bound(derived.bound, 6)}"
+            )

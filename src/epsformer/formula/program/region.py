@@ -1,0 +1,30 @@
+"""The set of inputs on which a program is to hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epsformer.errors import EpsformerError
+from epsformer.formula.graph import Graph
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """The box [lo, hi], each (tokens, features), cut by ``condition``."""
+
+    lo: NDArray[np.float64]
+    hi: NDArray[np.float64]
+    condition: Graph | None = None
+
+    @property
+    def same_for_all_tokens(self) -> bool:
+        return bool((self.lo == self.lo[0]).all() and (self.hi == self.hi[0]).all())
+
+    def with_roundings(self, dtype: str) -> "Region":
+        """The region, widened to hold each of its points as rounded to ``dtype``."""
+        with np.errstate(over="ignore"):
+            lo, hi = self.lo.astype(dtype), self.hi.astype(dtype)
+        if not (np.isfinite(lo).all() and np.isfinite(hi).all()):
+            raise EpsformerError(f"the domain reaches beyond the largest {dtype}")
+        return Region(np.minimum(self.lo, lo), np.maximum(self.hi, hi), self.condition)
