@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from epsformer.errors import EpsformerError
+from epsformer.problem.results import per_token
+from epsformer.problem.values import real_array, shown_point
+
 Array = NDArray[np.float64]
-
-
-def show(x: Array) -> str:
-    """An input as text that can be pasted into Python, shortened if it is long."""
-    return str(x.tolist()) if x.size <= 64 else f"[{x.ravel()[:64].tolist()}, ...]"
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,9 @@ class BlackBox:
             try:
                 values[done : done + step] = self._call(chunk)
             except Exception as error:
-                if len(chunk) > 1:  # halve the batch until one input is to blame
-                    step, cause = len(chunk) // 2, error
+                if len(chunk) > 1 and not isinstance(error, _WrongResult):
+                    # halve the batch until one input is to blame
+                    step = len(chunk) // 2
                     continue
                 failure, cause = _explain(error, chunk[0]), error
             except BaseException as error:  # Ctrl-C or an exit: the caller saves, then re-raises
@@ -55,9 +55,9 @@ class BlackBox:
                 finite = np.isfinite(values[done : done + step]).all(axis=(1, 2))
                 done += len(chunk) if finite.all() else int(finite.argmin())
                 if not finite.all():
-                    failure, cause = not_finite(points[done], values[done]), None
+                    failure = not_finite(points[done], values[done])
         seconds = time.perf_counter() - started
-        return Outcome(values[:done], seconds, failure, cause if failure else None)
+        return Outcome(values[:done], seconds, failure, cause)
 
     def run_remotely(self, points: Array) -> Outcome:
         """`run`, without the user's exception, which may not survive pickling."""
@@ -68,18 +68,18 @@ class BlackBox:
 
     def _call(self, chunk: Array) -> Array:
         """(count, n, d) -> (count, n, k). The function gets a copy, which it may overwrite."""
-        result = np.asarray(self.function(chunk.copy() if self.batched else chunk[0].copy()))
-        if result.dtype.kind not in "biuf":
-            raise _WrongResult(f"values of type {result.dtype}, where real numbers were expected")
-        tokens, outputs = self.shape
-        batch = (len(chunk),) if self.batched else ()
-        layouts = {(tokens, outputs): tokens, (1, outputs): 1, (outputs,): 1}
-        if outputs == 1:
-            layouts |= {(tokens,): tokens, (): 1}
-        for layout, rows in layouts.items():
-            if result.shape == (*batch, *layout):
-                return result.reshape(len(chunk), rows, outputs)
-        raise _WrongResult(f"shape {result.shape}, where {(*batch, *self.shape)} was expected")
+        returned = self.function(chunk.copy() if self.batched else chunk[0].copy())
+        what = "the function's result"
+        try:
+            result = real_array(what, returned)
+            if self.batched and result.shape[:1] != chunk.shape[:1]:
+                raise _WrongResult(f"{what} has shape {result.shape} for a batch of {len(chunk)}")
+            result = per_token(what, result if self.batched else result[None], *chunk.shape[1:])
+        except EpsformerError as error:
+            raise _WrongResult(str(error)) from None
+        if result.shape[1:] != self.shape:
+            raise _WrongResult(f"{what} has {result.shape[2]} outputs, not {self.shape[1]}")
+        return result
 
 
 class _WrongResult(Exception):
@@ -88,11 +88,11 @@ class _WrongResult(Exception):
 
 def _explain(error: Exception, x: Array) -> str:
     if isinstance(error, _WrongResult):
-        return f"the function returned {error}, at x = {show(x)}"
-    return f"the function raised {type(error).__name__}: {error}, at x = {show(x)}"
+        return f"{error}, at x = {shown_point(x)}"
+    return f"the function raised {type(error).__name__}: {error}, at x = {shown_point(x)}"
 
 
 def not_finite(x: Array, value: Array) -> str:
     """The message for a NaN or an infinity in ``value``, the function's result at ``x``."""
     kind = "NaN" if np.isnan(value).any() else "an infinity"
-    return f"the function returned {kind} at x = {show(x)}; it must be finite on the whole domain"
+    return f"the function returned {kind} at x = {shown_point(x)}; it must be finite on the whole domain"

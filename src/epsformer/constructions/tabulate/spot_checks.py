@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from epsformer.constructions.tabulate.calls import Array, show
+from epsformer.constructions.tabulate.calls import Array
 from epsformer.errors import EpsformerError
 from epsformer.problem import Problem
+from epsformer.problem.values import shown_point
 
 PERMUTED_POINTS = 16
 NOISE = 1e-9  # differences below this share of the largest value are put down to rounding
@@ -33,9 +34,9 @@ def check_equivariance(
         if gaps[worst] > NOISE * np.abs(values).max():
             x = points[chosen[worst]]
             raise EpsformerError(
-                f"positions=False needs an equivariant function, but f({show(x)}) = "
-                f"{show(values[chosen[worst]])} and f({show(x[order])}) = {show(actual[worst])}, "
-                f"not {show(expected[worst])}. Leave positions out, or pass positions=True"
+                f"positions=False needs an equivariant function, but f({shown_point(x)}) = "
+                f"{shown_point(values[chosen[worst]])} and f({shown_point(x[order])}) = {shown_point(actual[worst])}, "
+                f"not {shown_point(expected[worst])}. Leave positions out, or pass positions=True"
             )
 
 
@@ -69,7 +70,7 @@ def _compare(
         worst = int(slopes.argmax())
         x, y = first[worst], second[worst]
         raise EpsformerError(
-            f"lipschitz={problem.lipschitz:g} is contradicted: f({show(points[x])}) = "
-            f"{show(values[x])} and f({show(points[y])}) = {show(values[y])}, a slope of "
+            f"lipschitz={problem.lipschitz:g} is contradicted: f({shown_point(points[x])}) = "
+            f"{shown_point(values[x])} and f({shown_point(points[y])}) = {shown_point(values[y])}, a slope of "
             f"{slopes[worst]:.6g} in the max norm. Give a larger constant, or none for an estimate"
         )

@@ -7,12 +7,13 @@ from queue import SimpleQueue
 import numpy as np
 from numpy.typing import NDArray
 
-from epsformer.constructions.tabulate.calls import Array, BlackBox, Outcome, not_finite, show
+from epsformer.constructions.tabulate.calls import Array, BlackBox, Outcome, not_finite
 from epsformer.constructions.tabulate.checkpoint import Checkpoint
 from epsformer.errors import EpsformerError
 from epsformer.formula.evaluate import evaluate
 from epsformer.formula.graph import Graph
 from epsformer.problem import Problem
+from epsformer.problem.values import shown_point
 from epsformer.progress import Progress, silent
 
 TASK = "evaluating the function"
@@ -32,19 +33,27 @@ def tabulate(problem: Problem, points: Array, progress: Progress = silent) -> Ar
 
 
 class Tabulator:
-    """Called as `tabulate` is, but opens the problem's checkpoint only once."""
+    """Called as `tabulate` is, but opens the checkpoint once, and remembers short requests."""
 
     def __init__(self, problem: Problem, progress: Progress = silent) -> None:
         self._problem = problem
         self._progress = progress
         self._checkpoint: Checkpoint | None = None
         self._seconds_per_call = np.inf
+        self._remembered: dict[bytes, Array] = {}
         if problem.graph is None and problem.checkpoint is not None:
             checkpoint = Checkpoint(problem.checkpoint, problem)
             self._recognise(checkpoint)
             self._checkpoint = checkpoint
 
     def __call__(self, points: Array) -> Array:
+        if len(points) > LARGEST_CHUNK:
+            return self._compute(points)
+        if (key := points.tobytes()) not in self._remembered:
+            self._remembered[key] = self._compute(points)
+        return self._remembered[key].copy()
+
+    def _compute(self, points: Array) -> Array:
         problem = self._problem
         values = np.full((len(points), problem.tokens, problem.outputs), np.nan)
         if problem.graph is not None:
@@ -141,7 +150,8 @@ class Tabulator:
         for x, saved, fresh in zip(points, checkpoint.recall(points), self(points), strict=True):
             if np.abs(saved - fresh).max() > 1e-9 * np.abs(saved).max():
                 raise checkpoint.foreign(
-                    f"at x = {show(x)} it holds {show(saved)}, but the function gives {show(fresh)}"
+                    f"at x = {shown_point(x)} it holds {shown_point(saved)}, "
+                    f"but the function gives {shown_point(fresh)}"
                 )
 
 

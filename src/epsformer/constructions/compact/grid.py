@@ -1,0 +1,127 @@
+"""A model of a function on a mesh."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from epsformer.check.compact.grid import MESH
+from epsformer.check.mesh import Cells, Estimate, representatives, tabulate
+from epsformer.constructions import gates
+from epsformer.constructions.compact import context
+from epsformer.constructions.compact.draft import Array, Draft
+from epsformer.constructions.compact.exact import require_moderate
+from epsformer.constructions.compact.lookup import lookup
+from epsformer.constructions.compact.quantiser import Quantiser
+from epsformer.constructions.compact.readout import precision, read_out, to_integers
+from epsformer.constructions.compact.sizing import (
+    below_floor,
+    choose_mesh,
+    plan_grid,
+    plan_mesh,
+    value_tolerance,
+)
+from epsformer.constructions.size import require_fit
+from epsformer.constructions.tabulate import Tabulator, check_equivariance
+from epsformer.errors import EpsformerError
+from epsformer.model.certificate import Certificate
+from epsformer.model.data import ModelData
+from epsformer.model.plan import Plan
+from epsformer.problem import Problem
+from epsformer.progress import Progress
+
+_SLACK = 1 + 1e-9  # another machine's logarithms may give the checker a slightly larger figure
+_PATIENCE = 3  # finer meshes in a row that may fail to lower the bound
+
+
+def build_grid(problem: Problem, progress: Progress) -> ModelData:
+    """Build at the estimated mesh, and at finer ones until the certificate meets eps."""
+    evaluate = Tabulator(problem, progress)
+    estimate = choose_mesh(problem, evaluate)
+    bounds: list[float] = []
+    while True:
+        _admit(problem, estimate, evaluate)
+        quantiser = Quantiser.of(problem, estimate.size)
+        if not quantiser.resolved:
+            raise EpsformerError(
+                f"float64 cannot tell {estimate.size:,} cells apart on this domain, which is too "
+                "narrow for its distance from 0: that is the rounding floor. Shift the domain"
+            )
+        data = _build(problem, quantiser, evaluate, progress)
+        bounds.append(data.certificate.bound * _SLACK)
+        if problem.eps is None or bounds[-1] <= problem.eps:
+            return replace(data, certificate=_loosened(data.certificate))
+        if min(bounds) < min(bounds[-_PATIENCE:]):
+            raise below_floor(problem, min(bounds))
+        growth = min(bounds[-1] / problem.eps + 0.002 * 3 ** len(bounds), 4.0)
+        estimate = replace(estimate, size=max(estimate.size + 1, int(estimate.size * growth)))
+        del data
+
+
+def _admit(problem: Problem, estimate: Estimate, evaluate: Tabulator) -> None:
+    def plan(asked: Problem) -> Plan:
+        return plan_mesh(problem, estimate) if asked is problem else plan_grid(asked, evaluate)
+
+    require_fit(problem, plan)
+
+
+def _build(
+    problem: Problem, quantiser: Quantiser, evaluate: Tabulator, progress: Progress
+) -> ModelData:
+    mesh, cells = quantiser.mesh, Cells.of(problem, quantiser.size)
+    members = cells.take(np.arange(cells.count))
+    if problem.graph is None and not problem.positions:
+        some = members[np.random.default_rng(problem.seed).integers(cells.count, size=16)]
+        points, found = representatives(problem, mesh, mesh.digits(some))
+        check_equivariance(problem, points[found], evaluate(points[found]), evaluate)
+    values, samples = tabulate(problem, mesh, evaluate=evaluate)
+    require_moderate("the function's values", values)
+    progress("building", 0, 2)
+    draft = Draft(problem)
+    quantiser.add_to(draft)
+    if problem.positions:
+        members += np.arange(problem.tokens) * cells.codes
+    codes = context.give_context(draft, _tag(draft, quantiser, members), members)
+    with draft.stage("exterior", "Give the code 0 to all tokens if any is outside the box."):
+        draft.add(*gates.clip_below([0]))
+    codes, first = np.unique(codes, return_index=True)
+    values = values.reshape(-1, problem.outputs)[first]
+    if not problem.positions:
+        codes, values = np.append(0, codes), np.pad(values, ((1, 0), (0, 0)))
+    exponents = precision(abs(values).max(axis=0), value_tolerance(problem, quantiser))
+    read_out(draft, codes, to_integers(values, exponents), exponents)
+    del members, codes, first, values
+
+    strips, margin = [float(strip) for strip in mesh.strips], float(mesh.margin)
+    draft.claims["mesh"] = {"size": mesh.size, "strips": strips, "margin": margin}
+    pos = np.pad(quantiser.pos, ((0, 0), (0, draft.width - problem.features)))
+    progress("building", 1, 2)
+    data = draft.certify(pos, {MESH: np.array([mesh.lo, mesh.hi], np.float64), **samples})
+    progress("building", 2, 2)
+    return data
+
+
+def _tag(draft: Draft, quantiser: Quantiser, members: Array) -> context.Tags:
+    """Turn cell numbers into tags, unless they can serve as they are."""
+    problem, n = draft.problem, draft.tokens
+    cells = quantiser.size**problem.features
+    if n == 1 or (n == 2 and not problem.positions):
+        return context.counting_tags(cells, n)
+    if problem.positions:
+        tags = context.positional_tags(cells, n)
+    else:
+        entries = len(members) + np.count_nonzero(np.diff(members, axis=1))
+        tags = context.random_tags(members, int(entries), problem.seed)
+    with draft.stage("tag", "Replace each cell number by a tag whose sums tell cells apart."):
+        offset = lookup(draft, quantiser.numbers(), tags.values[:, None])
+        draft.add(*gates.shift([0], offset))
+    draft.label(0, "tag")
+    return tags
+
+
+def _loosened(certificate: Certificate) -> Certificate:
+    terms = {name: share * _SLACK for name, share in certificate.terms.items()}
+    figures = {
+        name: getattr(certificate, name) * _SLACK
+        for name in ("bound", "interior_error", "excluded_measure")
+    }
+    return replace(certificate, terms=terms, **figures)
