@@ -14,7 +14,9 @@ from epsformer.formula.interval import Interval
 from epsformer.formula.ranges import node_range
 
 Limits = dict[int, list[tuple[Array, Array]]]  # node: pairs of lower and upper limits, NaN if none
-_NONE = np.array(np.nan)
+Sum = tuple[tuple[int, int], ...]  # named terms with their signs, sorted
+_NONE, _ZERO = np.array(np.nan), np.array(0.0)
+_MAX_TERMS = 32
 
 
 class Constraints:
@@ -28,28 +30,30 @@ class Constraints:
         self._names = _name(condition, names)
         self._pairs = list(_comparisons(condition))
         self._nodes: dict[int, list[int]] = {}
-        self._differences: dict[tuple[int, ...], list[int]] = {}
+        self._signs: Limits = {}
         own = _name(graph, names)
+        sums, own_sums = _sums(condition, self._names), _sums(graph, own)
+        signs = {}
+        for small, large in self._pairs:
+            signs[_plus(sums[large], sums[small], -1)] = (_ZERO, _NONE)
+            signs[_plus(sums[small], sums[large], -1)] = (_NONE, _ZERO)
         for index, node in enumerate(graph.nodes):
-            self._nodes.setdefault(own[index], []).append(index)
-            if node.op == "sub":
-                self._differences.setdefault(tuple(own[a] for a in node.args), []).append(index)
+            if node.value is None:
+                self._nodes.setdefault(own[index], []).append(index)
+            if own_sums[index] in signs:
+                self._signs[index] = [signs[own_sums[index]]]
 
     def limits(self, box: Interval) -> tuple[Limits, Interval]:
-        """Limits on nodes at the points of K in ``box`` (n, d, batch), and the condition's range."""
+        """Limits on nodes within K and ``box`` (n, d, batch), and the condition's range."""
         if not self._condition:
             return {}, Interval.point([1.0])
         values = [box]
         for node in self._condition[1:]:
             values.append(node_range(node, [values[a] for a in node.args]))
-        found: Limits = {}
+        found = {index: list(ends) for index, ends in self._signs.items()}
         for small, large in self._pairs:
             self._limit(found, small, _NONE, _tightest(values[large].hi, values[small], np.fmin))
             self._limit(found, large, _tightest(values[small].lo, values[large], np.fmax), _NONE)
-            pair, zero = (self._names[small], self._names[large]), np.array(0.0)
-            for operands, ends in ((pair, (_NONE, zero)), (pair[::-1], (zero, _NONE))):
-                for index in self._differences.get(operands, ()):
-                    found.setdefault(index, []).append(ends)
         return found, values[-1]
 
     def _limit(self, found: Limits, index: int, lo: Array, hi: Array) -> None:
@@ -96,6 +100,22 @@ def _name(graph: Graph, names: dict[Hashable, int]) -> list[int]:
         key = (op, operands, node.shape, node.axis, node.indices, entries)
         found.append(names.setdefault(key, len(names)))
     return found
+
+
+def _sums(graph: Graph, names: list[int]) -> list[Sum]:
+    """Each node as a sum, so that a + b <= 1 gives the sign of 1 - a - b."""
+    sums: list[Sum] = []
+    for node, name in zip(graph.nodes, names, strict=True):
+        parts = [sums[a] for a in node.args] if node.op in ("add", "sub") else []
+        if parts and len(parts[0] + parts[1]) <= _MAX_TERMS:
+            sums.append(_plus(parts[0], parts[1], 1 if node.op == "add" else -1))
+        else:
+            sums.append(() if node.value is not None and not node.value.any() else ((name, 1),))
+    return sums
+
+
+def _plus(a: Sum, b: Sum, sign: int) -> Sum:
+    return tuple(sorted([*a, *((name, sign * own) for name, own in b)]))
 
 
 def _comparisons(condition: Graph) -> Iterator[tuple[int, int]]:

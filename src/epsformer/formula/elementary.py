@@ -90,7 +90,7 @@ _AT: dict[str, Callable[[Array], Interval]] = {
 
 @quietly
 def power(base: Operand, exponent: Operand) -> Interval:
-    """Encloses base**exponent. As in NumPy, a negative base needs an integer exponent, and 0**0 = 1.
+    """Encloses base**exponent. A negative base needs an integer exponent, and 0**0 = 1.
 
     >>> power(Interval(-2, 1), 3), power(Interval(0, 4), 1.5)
     (Interval(-8.0, 1.0), Interval(0.0, 8.0))

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from epsformer.errors import EpsformerError
+from epsformer.formula.budget import spend
 from epsformer.formula.evaluate import compute
 from epsformer.formula.functions import Array
 from epsformer.formula.graph import REDUCTIONS, STRUCTURE, Node
-from epsformer.formula.limits import MAX_NODES
 from epsformer.formula.shapes import Shape, checked, input_shape, result_shape
 
 _KEEP_BOOLEAN = (*STRUCTURE, "mul", "minimum", "maximum", "min", "max", "sort")
@@ -24,7 +24,6 @@ class Expr:
     node: Node
     operands: tuple["Expr", ...] = ()
     boolean: bool = False
-    depth: int = 0
 
     @property
     def shape(self) -> Shape:
@@ -71,6 +70,7 @@ def constant(value: Any) -> Expr:
         what = f"an array of {array.dtype}" if array.ndim else repr(value)[:40]
         raise EpsformerError(f"expected a real number or array, not {what}")
     shape = checked(array.shape)
+    spend(operations=1, constants=array.size)
     entries = np.array(array, np.float64, order="C")
     if not np.isfinite(entries).all():
         bad = entries[~np.isfinite(entries)][0]
@@ -85,6 +85,7 @@ def make(
 ) -> Expr:
     """One of the graph's operations. It is folded if constant, and left out if it does nothing."""
     shape = result_shape(op, [a.shape for a in operands], axis, indices, shape)
+    spend(operations=1)
     first = operands[0]
     boolean = op in ("less", "less_equal") or (
         op in _KEEP_BOOLEAN and all(a.boolean for a in operands)
@@ -97,12 +98,10 @@ def make(
         return first.typed(boolean)
     values = [a.value[..., None] for a in operands if a.value is not None]
     if len(values) == len(operands):
+        spend(scratch=sum(value.size for value in values))
         with np.errstate(all="ignore"):
             return constant(compute(node, values)[..., 0]).typed(boolean)
-    depth = 1 + max(a.depth for a in operands)
-    if depth >= MAX_NODES:
-        raise EpsformerError(f"the function has too many operations; the limit is {MAX_NODES:,}")
-    return Expr(node, tuple(operands), boolean, depth)
+    return Expr(node, tuple(operands), boolean)
 
 
 def _does_nothing(node: Node) -> bool:

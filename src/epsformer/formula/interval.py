@@ -31,7 +31,7 @@ class Interval:
     hi: Array
 
     def __init__(self, lo: ArrayLike, hi: ArrayLike) -> None:
-        lo, hi = np.asarray(lo, np.float64), np.asarray(hi, np.float64)
+        lo, hi = _outward(lo, -np.inf), _outward(hi, np.inf)
         finite = np.isfinite(lo) & np.isfinite(hi)
         if lo.shape != hi.shape or not finite.all():
             lo, hi = np.where(finite, lo, np.nan), np.where(finite, hi, np.nan)
@@ -42,7 +42,7 @@ class Interval:
         """[a, a]; an interval is returned as it is."""
         if isinstance(a, Interval):
             return a
-        value = np.asarray(a, np.float64)
+        value = np.asarray(float(a) if isinstance(a, int) and abs(a) <= 2**53 else a)
         return Interval(value, value)
 
     @staticmethod
@@ -158,6 +158,17 @@ class Interval:
             half = rest.shape[0] // 2
             rest = combine(rest[:half], rest[half:])
         return rest.map(lambda end: end.swapaxes(axis, 0))
+
+
+def _outward(value: ArrayLike, direction: float) -> Array:
+    """As float64. What that cannot hold, such as a fraction, is rounded towards ``direction``."""
+    exact = np.asarray(value)
+    if exact.dtype == np.float64:
+        return exact
+    end = exact.astype(np.float64)
+    if exact.dtype.kind in "biu" and not (np.abs(end) >= 2.0**53).any():
+        return end
+    return np.where(exact.astype(object) == end.astype(object), end, np.nextafter(end, direction))
 
 
 def _largest_product(lo: Array, hi: Array, b: Interval) -> Array:

@@ -5,11 +5,12 @@ from typing import Any
 
 from epsformer.errors import EpsformerError
 from epsformer.formula import library, meaning
+from epsformer.formula.budget import budget
 from epsformer.formula.expression import Expr, variable
 from epsformer.formula.finish import function_graph, to_graph
 from epsformer.formula.graph import Graph
 from epsformer.formula.library.arguments import lift, members
-from epsformer.formula.limits import MAX_CONSTANTS, MAX_NESTING
+from epsformer.formula.limits import MAX_NESTING
 from epsformer.formula.scanner import Scanner, Word
 
 _NOT, _COMPARISON, _SIGN = 3, 4, 9
@@ -22,6 +23,7 @@ _INFIX = {  # symbol: precedence as in Python, function
     **{"@": (8, "matmul"), "**": (10, "power")},
 }
 _PREFIX = {"not": "logical_not", "~": "logical_not", "-": "negative", "+": "positive"}
+_TOO_DEEP = f"the formula is nested too deeply; the limit is {MAX_NESTING} levels"
 
 
 def parse(text: str, tokens: int, features: int) -> Graph:
@@ -31,16 +33,24 @@ def parse(text: str, tokens: int, features: int) -> Graph:
     ['input', 'mean', 'reshape', 'sub', 'mul']
     """
     x = variable(tokens, features)
-    return function_graph(x, _Parser(text, x).formula())
+    return function_graph(x, _read(text, x))
 
 
 def parse_condition(text: str, tokens: int, features: int) -> Graph:
     """The graph of a condition, which holds where all entries of its result are 1."""
     x = variable(tokens, features)
-    result = _Parser(text, x).formula()
+    result = _read(text, x)
     if not result.boolean:
         raise EpsformerError("a condition must be a comparison, such as sum(x*x) <= 1")
     return to_graph(x, result)
+
+
+def _read(text: str, x: Expr) -> Expr:
+    try:
+        with budget():
+            return _Parser(text, x).formula()
+    except RecursionError:
+        raise EpsformerError(_TOO_DEEP) from None
 
 
 class _Parser:
@@ -49,19 +59,14 @@ class _Parser:
     def __init__(self, text: str, x: Expr) -> None:
         self.words = Scanner(text)
         self.names: dict[str, Any] = {**meaning.GLOBALS, "x": x}
-        self.nesting = self.constants = 0
+        self.nesting = 0
 
     def at(self, word: Word, function: Callable[..., Any], *args: Any) -> Any:
         """``function(*args)``, with any refusal placed at ``word``."""
         try:
-            result = function(*args)
+            return function(*args)
         except EpsformerError as error:
             raise self.words.error(str(error), word) from None
-        if isinstance(result, Expr):
-            self.constants += result.size if result.value is not None else len(result.node.indices)
-            if self.constants > MAX_CONSTANTS:
-                raise self.words.error(f"the constants pass {MAX_CONSTANTS:,} entries in all", word)
-        return result
 
     def formula(self) -> Expr:
         words = self.words
@@ -96,9 +101,10 @@ class _Parser:
     def expression(self, floor: int = 0) -> Any:
         """Operands joined by operators whose precedence is above ``floor``."""
         words = self.words
-        self.nesting += 1
-        if self.nesting > MAX_NESTING:
-            raise words.error(f"the formula is nested more than {MAX_NESTING} deep", words.peek())
+        nested = floor in (0, _NOT, _SIGN)  # in brackets, after a sign, or in an exponent
+        self.nesting += nested
+        if self.nesting > MAX_NESTING + 1:
+            raise words.error(_TOO_DEEP, words.peek())
         value = self.operand()
         compared = None  # the right side of the last comparison, for a < b < c
         while _INFIX.get(words.peek().text, (0, ""))[0] > floor:
@@ -111,7 +117,7 @@ class _Parser:
             else:
                 value = self.at(word, library.call, name, [value, right])
             compared = right if precedence == _COMPARISON else None
-        self.nesting -= 1
+        self.nesting -= nested
         return value
 
     def operand(self) -> Any:

@@ -40,7 +40,7 @@ def formula(graph: Graph) -> str:
     texts: list[Text] = []
     lines: list[str] = []
     for index, node in enumerate(graph.nodes):
-        text = _spell(graph, node, [texts[a] for a in node.args])
+        text = _spell(graph, node, [texts[a] for a in node.args[:LONG]])
         if uses[index] > 1 and len(text[0]) > 10:
             lines.append(f"t{len(lines) + 1} = {text[0]}")
             text = (f"t{len(lines)}", _ATOM)
@@ -106,6 +106,9 @@ def _spell(graph: Graph, node: Node, operands: list[Text]) -> Text:
         return _reshaped(first, source, node)
     if op == "transpose" and node.indices == (1, 0):
         return _wrap(first, _ATOM) + ".T", _ATOM
+    if op == "take" and source.op == op and source.axis < node.axis and first[0].endswith("]"):
+        gap = ":, " * (node.axis - source.axis - 1)
+        return f"{first[0][:-1]}, {gap}{_indices(node.indices)}]", _ATOM
     if op == "take":
         return f"{_wrap(first, _ATOM)}[{':, ' * node.axis}{_indices(node.indices)}]", _ATOM
     parts = ", ".join(text for text, _ in operands)

@@ -94,7 +94,7 @@ class Search:
                 value = Interval.where(value.defined, value, self.proved[index])
             values[index] = narrowed(value, limits.get(index, []))
         holds = holds.map(lambda end: end.reshape(-1, end.shape[-1]) + np.zeros(boxes.shape[-1]))
-        return values, ~(holds.hi < 1).any(axis=0), (holds.lo >= 1).all(axis=0)
+        return values, ~np.any(holds.hi < 1, axis=0), np.all(holds.lo >= 1, axis=0)
 
     def _halves(self, target: _Target, boxes: Interval, split: Mask, budget: int) -> Interval:
         """Each box cut across its widest side, at 0 if that is inside: poles are often there."""
@@ -105,9 +105,10 @@ class Search:
         stuck = ~(share.max(axis=0) > _FINEST)
         if stuck.any() or self._work > budget:
             place = render.place(boxes.mid[..., stuck.argmax()], target.inputs)
+            rewrite = "" if stuck.any() else "rewrite it so that its range is plain to see, "
             raise _Undecided(
                 f"{render.describe(self._graph, target.order[-1])} could not be shown to be "
-                f"defined near {place}; {_ADVICE}"
+                f"defined near {place}; {rewrite}{_ADVICE}"
             )
         side = np.arange(split.size)[:, None] == share.argmax(axis=0)
         pairs = (lo, np.where(side, cut, lo)), (np.where(side, cut, hi), hi)

@@ -85,11 +85,8 @@ def _step(graph: Graph, node: Node, operands: list[list[Action]]) -> list[Action
         return [
             UNIFORM if (value == value.take([0], i)).all() else FIXED for i in range(value.ndim)
         ]
-    operands = (
-        [[UNIFORM] * (len(node.shape) - len(a)) + a for a in operands]
-        if (op in ELEMENTWISE or op == "broadcast")
-        else operands
-    )
+    if op in (*ELEMENTWISE, "broadcast"):
+        operands = [[UNIFORM] * (len(node.shape) - len(a)) + a for a in operands]
     first = operands[0]
     if op in ELEMENTWISE:
         for arg, other in zip(node.args, operands[::-1], strict=True):
@@ -108,11 +105,9 @@ def _step(graph: Graph, node: Node, operands: list[list[Action]]) -> list[Action
         return first
     action = first[axis]
     if op == "take" and action:
-        if not (graph.tokens == 2 == graph.nodes[node.args[0]].shape[axis]) or node.indices != (
-            1,
-            0,
-        ):
-            raise _Asymmetric("picks tokens by position")  # but "the other of two" is symmetric
+        length = graph.nodes[node.args[0]].shape[axis]
+        if (length, node.indices) != (2, (1, 0)):  # "the other of two tokens" is symmetric
+            raise _Asymmetric("picks tokens by position")
     elif op == "cumsum" and action:
         raise _Asymmetric("adds up tokens in their order")
     elif op == "cumsum" or (op == "sort" and action):

@@ -10,6 +10,7 @@ import numpy as np
 from epsformer.errors import EpsformerError, TraceError
 from epsformer.formula import library
 from epsformer.formula.expression import Expr
+from epsformer.formula.graph import UNARY
 from epsformer.formula.library import indexing, structure
 from epsformer.formula.library.arguments import known, lift
 
@@ -26,7 +27,8 @@ _OTHER_OPERATORS = {
     **{"neg": "negative", "pos": "positive", "abs": "abs", "invert": "logical_not"},
 }
 _REDUCE = {"add": "sum", "multiply": "prod", "minimum": "min", "maximum": "max"}
-_SHARING = (*structure.VIEWS, "diag", "diagonal", "einsum", "astype")
+_SHARING = (*structure.VIEWS, "diag", "diagonal", "einsum")
+_MAX_SCALARS = 1024  # entries that NumPy may take one by one
 
 
 def refusal(reason: str) -> TraceError:
@@ -64,7 +66,9 @@ def apply(name: str, args: Any, keywords: dict[str, Any], call: Any = library.ca
     if not isinstance(result, Expr):
         return result
     shared = [a for a in (*args, *keywords.values()) if isinstance(a, Traced)]
-    return Traced(result, shared[0] if name in _SHARING and len(shared) == 1 else None)
+    if name == "einsum" and len(args) > 2:
+        shared = []
+    return Traced(result, shared[0] if name in _SHARING and shared else None)
 
 
 class Traced:
@@ -125,6 +129,11 @@ class Traced:
     dtype = property(lambda self: np.dtype(bool if self._expr.boolean else float))
     T = property(lambda self: self.transpose())
 
+    def __getattr__(self, name: str) -> Any:
+        if name in UNARY:  # how NumPy applies a function to an array of objects
+            return lambda: apply(name, (self,), {})
+        raise AttributeError(f"an expression graph cannot express the attribute {name}")
+
     def __len__(self) -> int:
         if not self.ndim:
             raise TypeError("a scalar has no length")
@@ -152,8 +161,8 @@ class Traced:
     def __float__(self) -> float:
         return float(
             self._entries(
-                "it turns a value of x into a plain number, as float(), the math module and storing "
-                "into a NumPy array do; use NumPy's functions, and np.stack or np.zeros_like(x)"
+                "it turns a value of x into a plain number, as float(), the math module and "
+                "storing into a NumPy array do; use NumPy's functions and np.zeros_like(x)"
             )
         )
 
@@ -162,10 +171,8 @@ class Traced:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         """An array of traced scalars, which is how NumPy builds an array from a list."""
-        if dtype not in (None, object):
-            return self._entries("it passes x to code that needs plain numbers").astype(dtype)
-        if copy is not True and self.ndim and self.read().value is not None:
-            return self._entries("")
+        if dtype not in (None, object) or self.read().value is not None or self.size > _MAX_SCALARS:
+            return np.array(self._entries("it passes x to code that needs plain numbers"), dtype)
         entries = np.empty(self.shape, object)
         for index in np.ndindex(self.shape):
             entries[index] = self[index]
@@ -192,6 +199,13 @@ class Traced:
         name = function.__name__
         if function.__module__ != "numpy" and name != "norm":
             name = f"{function.__module__}.{name}"
+        if (
+            name == "fill_diagonal"
+            and len(args) == 2
+            and (args[0].ndim, np.ndim(args[1])) == (2, 0)
+        ):
+            diagonal = np.eye(*args[0].shape) == 1
+            return args[0].__setitem__(..., apply("where", (diagonal, args[1], args[0]), {}))
         return apply(name, args, keywords)
 
 

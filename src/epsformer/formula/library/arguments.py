@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from epsformer.errors import EpsformerError
+from epsformer.formula.budget import spend
 from epsformer.formula.expression import Expr, constant, make
 from epsformer.formula.limits import MAX_RANK
 
@@ -18,6 +19,7 @@ def lift(value: Any, nesting: int = 0) -> Expr:
         if not value or nesting >= MAX_RANK:
             raise EpsformerError(f"a list must have entries, and at most {MAX_RANK} levels")
         if all(isinstance(entry, float) for entry in value):
+            spend(scratch=64 * len(value))
             return constant(value)
         rows = [lift(entry, nesting + 1) for entry in value]
         return make("concat", [make("reshape", [r], shape=(1, *r.shape)) for r in rows])
@@ -49,6 +51,7 @@ def known(value: Any) -> Any:
 def whole(value: Any) -> Any:
     """The entries of an array of integers."""
     entries = known(value)
+    spend(scratch=4 * entries.size)
     bad = (entries != np.floor(entries)) | (np.abs(entries) > 2**53)
     if bad.any():
         raise EpsformerError(f"expected an integer below 2**53, not {entries[bad][0]:g}")
@@ -93,10 +96,11 @@ def axes_of(axis: Any, ndim: int) -> tuple[int, ...]:
 def members(arrays: Any) -> list[Expr]:
     """The arrays of a list, or the rows of an array."""
     if isinstance(arrays, list | tuple) and arrays:
+        spend(operations=len(arrays))
         return [lift(a) for a in arrays]
     a = lift(arrays)
-    if not 0 < a.ndim or a.shape[0] > 10_000:
-        raise EpsformerError(f"expected a list of arrays, not one array of shape {a.shape}")
+    if not a.ndim:
+        raise EpsformerError("expected a list of arrays, not a scalar")
     rows = [make("take", [a], indices=(i,)) for i in range(a.shape[0])]
     return [make("reshape", [row], shape=a.shape[1:]) for row in rows]
 

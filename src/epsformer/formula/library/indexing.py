@@ -1,10 +1,12 @@
 """``a[key]`` and ``a[key] = value``, with NumPy's meaning."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from epsformer.errors import EpsformerError
+from epsformer.formula.budget import spend
 from epsformer.formula.expression import Expr
 from epsformer.formula.library.arguments import integer, known, lift, whole
 from epsformer.formula.library.elementwise import where
@@ -44,7 +46,9 @@ def _selected(a: Expr, key: tuple[Any, ...]) -> Any:
         others = np.broadcast_to(0, a.shape)[
             tuple(0 if isinstance(p, np.ndarray) and p.dtype != bool else p for p in key)
         ]
-        checked((others.size, *np.broadcast_shapes(*lists)))
+        spend(
+            scratch=3 * (a.size + math.prod(checked((others.size, *np.broadcast_shapes(*lists)))))
+        )
         return np.arange(a.size).reshape(a.shape)[key]
     except (IndexError, ValueError) as error:
         raise EpsformerError(f"cannot index an array of shape {a.shape}: {error}") from None

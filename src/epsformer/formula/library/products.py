@@ -94,7 +94,7 @@ def diag(v: Any) -> Expr:
     a = lift(v)
     if a.ndim != 1:
         return diagonal(a)
-    return expand_dims(a, 1) * constant(np.eye(*checked((a.size, a.size))))
+    return expand_dims(a, 1) * constant(np.eye(checked((a.size, a.size))[0]))
 
 
 NAMES: dict[str, Callable[..., Any]] = {

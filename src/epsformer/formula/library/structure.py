@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from epsformer.errors import EpsformerError
+from epsformer.formula.budget import spend
 from epsformer.formula.expression import Expr, make
 from epsformer.formula.library.arguments import (
     axes_of,
@@ -89,7 +90,12 @@ def pick(a: Expr, indices: Any, axis: int) -> Expr:
         raise EpsformerError(
             f"index {flat[outside][0]} is outside axis {axis}, which has length {length}"
         )
-    return make("take", [a], axis=axis, indices=tuple((flat % length).tolist()))
+    spend(scratch=4 * flat.size + length)
+    flat = flat % length
+    if np.array_equal(flat, np.arange(length)):
+        return a
+    spend(indices=flat.size)
+    return make("take", [a], axis=axis, indices=tuple(flat.tolist()))
 
 
 def take(a: Any, indices: Any, axis: Any = None) -> Expr:
@@ -128,7 +134,11 @@ def tile(a: Any, reps: Any) -> Expr:
     for axis, count in enumerate(counts, a.ndim - len(counts)):
         length = a.shape[axis]
         checked((a.size, count))
-        a = repeat(a, count, axis) if length == 1 else pick(a, np.tile(range(length), count), axis)
+        a = (
+            repeat(a, count, axis)
+            if length == 1
+            else pick(a, np.tile(np.arange(length), count), axis)
+        )
     return a
 
 
