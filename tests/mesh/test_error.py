@@ -149,7 +149,12 @@ def test_false_premises_are_refused():
 @pytest.mark.parametrize(("positions", "ties"), [(True, True), (False, True), (False, False)])
 def test_black_boxes(lipschitz, where, positions, ties):
     task, f = black_box(
-        "sin(x + sum(x))", n=2, domain=(-1, 1), lipschitz=lipschitz, where=where, positions=positions
+        "sin(x + sum(x))",
+        n=2,
+        domain=(-1, 1),
+        lipschitz=lipschitz,
+        where=where,
+        positions=positions,
     )
     mesh = layout(task, 0.01)(12)
     values, error = certify(task, mesh, ties, f)

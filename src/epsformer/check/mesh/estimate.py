@@ -22,8 +22,8 @@ from epsformer.problem import Problem
 
 FINEST = 1 << 30  # the error of a finer mesh is extrapolated
 
-_CELLS = 4096
-_WORK = 1 << 22  # numbers to spend on a sample
+_CELLS = 2048
+_WORK = 1 << 19  # numbers to spend on a sample
 _CALLS = 128  # of a black box, for each rare kind of cell
 _EDGE_HALVINGS = 160
 _SHIFTS = 8  # of one evenly spread set of cells: their differences give the standard error
@@ -56,7 +56,7 @@ def estimate_error(
     log_rows = _log_rows(problem, size)
     depth = halvings(problem, log_rows)
     count = max(_SHIFTS, min(_CELLS, _WORK // cost(problem)))
-    count = min(count, max(count >> depth, 512))
+    count = min(count, max(count >> depth, 256))
     if log_rows <= math.log(2 * count if problem.graph is not None else _CALLS):
         values, samples = tabulate(problem, mesh, ties, evaluate)
         found = survey(problem, mesh, values, ties, samples)
@@ -168,7 +168,9 @@ def _spread(count: int, shape: tuple[int, ...]) -> Floats:
 def _mean(norms: Floats, p: float) -> float:
     """`cautious_mean` for cells in the order of `_spread`."""
     groups = norms[: len(norms) // _SHIFTS * _SHIFTS].reshape(-1, _SHIFTS)
-    return cautious_mean(combine(groups, p, axis=0) - math.log(len(groups)) / p, p, _STANDARD_ERRORS)
+    return cautious_mean(
+        combine(groups, p, axis=0) - math.log(len(groups)) / p, p, _STANDARD_ERRORS
+    )
 
 
 def _tied_share(problem: Problem, size: int) -> float:

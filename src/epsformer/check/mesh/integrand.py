@@ -68,6 +68,7 @@ class Taylor:
         if self.problem.condition is not None and loose.any():  # a pole outside K may be near
             on_k = enclose(self.graph, box[loose], self.problem.condition)
             plain[loose] = np.fmin(plain[loose], (on_k - values[loose]).mag)
+        rough &= gradient is not None  # else all boxes are, and none can have extra halvings
         return BoxBounds(np.fmin(mean, plain), np.fmin(worst, plain), loose, rough)
 
     def _expand(

@@ -21,7 +21,7 @@ SLIVER = 2.0**-20  # a cell with less of its width in K's box only touches it
 _WORK = 1 << 24  # numbers to spend on tightening a whole table
 _BATCH = 1 << 19  # numbers at a time
 _EXTRA_HALVINGS = 4  # for the few boxes on K's edge or without a slope
-_RESCUES = 1 << 25  # numbers to spend on boxes that have no finite bound yet
+_RESCUES = 1 << 23  # numbers to spend on boxes that have no finite bound yet
 
 
 class CellErrors(NamedTuple):

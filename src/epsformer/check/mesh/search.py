@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from epsformer.check.mesh.estimate import FINEST, Estimate, estimate_error
 from epsformer.check.mesh.mesh import Mesh
 from epsformer.check.mesh.norms import Floats, combine, exponent, log, round_up
+from epsformer.check.mesh.points import PROBES
 from epsformer.check.mesh.survey import survey
 from epsformer.check.mesh.table import Evaluate, tabulate
 from epsformer.errors import EpsformerError
@@ -16,7 +17,9 @@ from epsformer.progress import Progress, silent
 Layout = Callable[[int], Mesh]
 
 _COUNT_BITS = 1 << 20  # an estimate stops at about 2 to this power of cells
+_FIRST_CELLS = 1 << 18  # too many to be halved, so their error is the quickest to estimate
 _TRIES = 24
+_NEAR = 0.03  # a fine mesh this near its goal is corrected without another try
 _CLOSE = 0.01  # a search stops within this share of the number of cells
 
 
@@ -53,34 +56,50 @@ def estimate_size(
             "strips where the output is only known to stay in f's range. Use a norm such as 2, "
             "whose certificate also gives the worst case off the strips, or method 'circuit'"
         )
-    goal = float(log(budget))
-    failed = last = estimate_error(problem, layout(least), ties, evaluate)
-    if last.log_error <= goal:
-        return last
-    passed, rate = None, 1.0
+    goal, entries, evaluate = float(log(budget)), problem.lo.size, _remembering(evaluate)
+    size, rate = max(least, round(_FIRST_CELLS ** (1 / entries))), 1.0
+    failed, passed, last = least - 1, None, None
     for _ in range(_TRIES):
-        step = (last.log_error - goal) / rate
-        size = math.ceil(last.size * math.exp(min(step, math.log(FINEST))))
-        if passed is None:
-            if failed.size >= FINEST:
-                break
-            size = min(max(size, failed.size + 1, int(failed.size * (1 + _CLOSE))), FINEST)
-        else:
-            close = max(1, int(passed.size * _CLOSE / problem.lo.size))
-            if passed.size - failed.size <= close:
-                break
-            if not failed.size <= size <= passed.size + 1:
-                size = math.isqrt(failed.size * passed.size)
-            size = min(max(size, failed.size + 1), passed.size - close)
         tried = estimate_error(problem, layout(size), ties, evaluate)
-        if abs(run := math.log(size / last.size)) > 0.1:
-            rate = min(max((last.log_error - tried.log_error) / run, 0.05), 4.0)
-        last = tried
-        passed, failed = (tried, failed) if tried.log_error <= goal else (passed, tried)
+        if last is not None and abs(run := math.log(size / last.size)) > 0.1:
+            fall = (last.log_error - tried.log_error) / run
+            rate = min(max(fall, 0.05), 4.0) if math.isfinite(fall) else 1.0
+        last, miss = tried, tried.log_error - goal
+        passed, failed = (tried, failed) if miss <= 0 else (passed, size)
+        close = max(1, int(size * _CLOSE / entries))
+        if passed is not None and passed.size - failed <= close:
+            return passed
+        if size >= FINEST and passed is None:
+            break
+        size = math.ceil(size * math.exp(min(miss / rate, math.log(FINEST))))
+        if close > 1 and abs(miss / rate) < _NEAR and size >= least:
+            return replace(tried, size=size, log_error=goal)
+        if passed is None:
+            size = min(max(size, failed + close), FINEST)
+            continue
+        if not failed <= size <= passed.size + 1:
+            size = math.isqrt(failed * passed.size)
+        size = min(max(size, failed + 1), passed.size - 1)
     if passed is not None:
         return passed
-    coarser = estimate_error(problem, layout(max(least, failed.size >> 8)), ties, evaluate)
-    return _extrapolate(problem, coarser, failed, goal)
+    coarser = estimate_error(problem, layout(max(least, tried.size >> 8)), ties, evaluate)
+    return _extrapolate(problem, coarser, tried, goal)
+
+
+def _remembering(evaluate: Evaluate | None) -> Evaluate | None:
+    """``evaluate``, called only once on a small batch: every mesh uses the same probes."""
+    if evaluate is None:
+        return None
+    seen: dict[bytes, Floats] = {}
+
+    def recall(points: Floats) -> Floats:
+        if len(points) > max(PROBES.values()):
+            return evaluate(points)
+        if (key := points.tobytes()) not in seen:
+            seen[key] = evaluate(points)
+        return seen[key]
+
+    return recall
 
 
 def _extrapolate(problem: Problem, coarse: Estimate, fine: Estimate, goal: float) -> Estimate:
@@ -106,6 +125,7 @@ def fit(
 
     ``admit(size)`` must raise once a size is too large, which ends the search.
     """
+    evaluate = _remembering(evaluate)
     size = problem.mesh or estimate_size(problem, budget, layout, ties, evaluate, least).size
     caution = _CLOSE / problem.lo.size
     while True:
