@@ -86,6 +86,7 @@ DOCUMENT_EDITS = [
     ("function.kind", "table", "lacks the tensor table.inputs"),
     ("function.graph", "__import__('os')", "graph"),
     ("domain.lo", 2, "reversed"),
+    ("domain.lo", ["text", 0], "domain.lo must be a number or a matrix"),
     ("domain.where", "x > 0", "must come together"),
     ("stages", [], "blocks in the stages should be 5, but is 0"),
     ("stages.2.start", 3, "start of stage 2 should be 2, but is 3"),
@@ -149,6 +150,9 @@ BAD_FILES = {
     "no 'epsformer' metadata": lambda path: save_file({"w": np.ones(3)}, path),
     "truncated: expected over": lambda path: os.truncate(path, 100),
     "truncated or damaged": lambda path: os.truncate(path, path.stat().st_size - 1),
+    "its list of tensors takes": lambda path: path.write_bytes(
+        (2**21).to_bytes(8, "little") + b'{"a\\\\":['.ljust(2**21, b"0")
+    ),
     "not valid JSON": lambda path: write(path, "{", {}),
     "must be a JSON object": lambda path: write(path, [], {}),
     "lacks format": lambda path: write(path, {}, {}),

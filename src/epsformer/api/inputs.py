@@ -101,7 +101,7 @@ class Inputs:
         covered = ((self._lo <= x) & (x <= self._hi)).all(axis=(1, 2))
         if self._problem.condition is not None:
             covered &= satisfies(self._problem.condition, x)
-        return covered
+        return np.asarray(covered)
 
     @cached_property
     def _rows(self) -> Array:

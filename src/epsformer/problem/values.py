@@ -17,7 +17,8 @@ def shown(value: object) -> str:
     """A short rendering of any value, for a message."""
     if isinstance(value, int) and value.bit_length() > 128:
         return f"an integer of {value.bit_length():,} bits"
-    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
+    text = reprlib.repr(value.item() if isinstance(value, np.generic) else value)
+    return text if len(text) <= 100 else text[:97] + "..."
 
 
 def shown_point(x: NDArray[Any]) -> str:

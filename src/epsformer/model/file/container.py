@@ -18,6 +18,7 @@ from epsformer.problem.values import shown
 KEY = "epsformer"
 MAX_FILE_BYTES = 2**30
 MAX_HEADER_BYTES = 2**25
+MAX_STRUCTURE_BYTES = 2**20  # of the header: the library needs up to 100 times as much memory
 MAX_TENSORS = 1_024
 MAX_AXES = 8
 
@@ -96,6 +97,15 @@ def _require_plausible(path: str | Path) -> None:
         raise EpsformerError(
             f"it is truncated: expected over {8 + header:,} bytes, found {status.st_size:,}"
         )
+    with open(path, "rb") as file:
+        structure = _bytes_outside_strings(file.read(8 + header)[8:])
+    _require_size("its list of tensors", structure, MAX_STRUCTURE_BYTES)
+
+
+def _bytes_outside_strings(json: bytes) -> int:
+    unescaped = json.replace(b"\\\\", b"").replace(b'\\"', b"")
+    inside = np.logical_xor.accumulate(np.frombuffer(unescaped, np.uint8) == ord('"'))
+    return inside.size - int(np.count_nonzero(inside))
 
 
 def _require_size(what: str, size: int, limit: int) -> None:

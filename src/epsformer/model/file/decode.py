@@ -69,7 +69,7 @@ def _problem(content: Record, certificate: Certificate, unread: Tensors) -> Prob
     n, d = sample_shape(content["tokens"], content["features"])
     k = content.whole("outputs", 1, MAX_FEATURES)
     domain = content.record("domain")
-    lo, hi = box((domain["lo"], domain["hi"]), n, d)
+    lo, hi = box((domain.matrix("lo"), domain.matrix("hi")), n, d)
     if domain.has("where") != domain.has("condition"):
         raise EpsformerError("domain.where and domain.condition must come together")
     problem = Problem(
@@ -181,7 +181,8 @@ def _take(unread: Tensors, name: str, shape: tuple[int, ...], dtype: str) -> NDA
 
 
 def _stages(content: Record, depth: int) -> tuple[Stage, ...]:
-    stages, reached = [], 0
+    stages: list[Stage] = []
+    reached = 0
     for record in content.records("stages"):
         start = record.whole("start")
         _expect(f"the start of stage {len(stages)}", reached, start)

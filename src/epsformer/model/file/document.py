@@ -9,6 +9,7 @@ import numpy as np
 
 from epsformer.errors import EpsformerError
 from epsformer.problem import values
+from epsformer.problem.limits import MAX_SAMPLE_VALUES
 from epsformer.problem.values import shown
 
 MAX_NESTING = 32
@@ -123,6 +124,19 @@ class Record:
         """An object from names to finite numbers that are not negative."""
         record = self.record(key)
         return {_text(self._path + key, name): record.size(name) for name in record.content}
+
+    def matrix(self, key: str) -> Any:
+        """A number, a list of numbers, or a list of lists of numbers."""
+        items = [self[key]]
+        for _ in range(2):
+            if set(map(type, items)) == {list}:
+                items = [item for inner in items for item in inner]
+        if not set(map(type, items)) <= {int, float} or len(items) > MAX_SAMPLE_VALUES:
+            raise EpsformerError(
+                f"{self._path}{key} must be a number or a matrix of at most "
+                f"{MAX_SAMPLE_VALUES:,}, got {shown(self[key])}"
+            )
+        return self[key]
 
     def record(self, key: str) -> "Record":
         return Record(self[key], f"{self._path}{key}.")
