@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from epsformer.errors import EpsformerError
+from epsformer.errors import EpsformerError, TraceError
 from epsformer.formula.expression import Expr, make
 from epsformer.formula.graph import Graph, Node
 from epsformer.formula.shapes import require_small
@@ -27,7 +27,7 @@ def to_graph(x: Expr, result: Expr) -> Graph:
             stack += reversed(waiting)
             continue
         if top.node.op == "input":
-            raise EpsformerError("the result depends on the input of an earlier call")
+            raise TraceError("the function cannot be traced: it keeps x from an earlier call")
         node = replace(top.node, args=tuple(position[id(a.node)] for a in top.operands))
         entries = None if node.value is None else node.value.tobytes()
         key = (node.op, node.args, node.shape, node.axis, node.indices, entries)

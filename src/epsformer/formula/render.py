@@ -103,6 +103,10 @@ def _spell(graph: Graph, node: Node, operands: list[Text]) -> Text:
     if op == "broadcast":
         return first
     if op == "reshape":
+        last = graph.nodes[-1]
+        result = graph.nodes[last.args[0]] if last.op == "broadcast" else last
+        if node is result and len(source.shape) == 1 and source.shape[0] in node.shape:
+            return first  # a 1-D result, made a row or a column
         return _reshaped(first, source, node)
     if op == "transpose" and node.indices == (1, 0):
         return _wrap(first, _ATOM) + ".T", _ATOM

@@ -1,5 +1,6 @@
 """Recording a NumPy callable as an expression graph."""
 
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -30,6 +31,8 @@ def trace(f: Callable[..., Any], tokens: int, features: int) -> Graph:
     >>> render.formula(trace(lambda x: np.tanh(x - x.mean()), 3, 1))
     'tanh(x - mean(x))'
     """
+    if isinstance(type(f).__call__, types.FunctionType):
+        f = types.MethodType(type(f).__call__, f)
     x, rebind = variable(tokens, features), Rebinder(buffers=False)
     try:
         result = _record(rebind(f), x)

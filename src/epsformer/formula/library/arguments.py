@@ -18,9 +18,10 @@ def lift(value: Any, nesting: int = 0) -> Expr:
     if isinstance(value, list | tuple | range):
         if not value or nesting >= MAX_RANK:
             raise EpsformerError(f"a list must have entries, and at most {MAX_RANK} levels")
-        if all(isinstance(entry, float) for entry in value):
-            spend(scratch=64 * len(value))
-            return constant(value)
+        spend(scratch=64 * len(value))
+        if all(type(entry) in (int, float) for entry in value):
+            return constant([float(entry) for entry in value])
+        spend(operations=4 * len(value))
         rows = [lift(entry, nesting + 1) for entry in value]
         return make("concat", [make("reshape", [r], shape=(1, *r.shape)) for r in rows])
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
