@@ -37,7 +37,7 @@ class Case(NamedTuple):
 def cases() -> list[Case]:
     softmax = epsformer.compile("exp(x)/sum(exp(x))", tokens=8, domain=(-2, 2), eps=1e-6)
     gravity = epsformer.compile(GRAVITY, tokens=4, features=2, domain=(-1, 1), eps=1e-6)
-    lookup = epsformer.compile("sin(pi*x)*sin(pi*(sum(x)-x))*x", tokens=2, domain=(0, 1), mesh=316)
+    lookup = epsformer.compile("sin(pi*x)*sin(pi*(sum(x)-x))*x", tokens=2, domain=(0, 1), mesh=628)
     rng = np.random.default_rng(0)
     return [
         Case(name, model.data.weights, rng.uniform(*domain, (batch, *shape)), shape[1], target)

@@ -1,5 +1,6 @@
 """Jumping through a lookup gives the same bits as executing every block."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -12,7 +13,7 @@ from tests.kernel.cases import ladder, random_weights
 
 def skipped_blocks(kernel):
     operations = kernel.program.operations
-    return operations["count"][operations["kind"] == LOOKUP].tolist()
+    return operations["blocks"][operations["kind"] == LOOKUP].tolist()
 
 
 def one_row_blocks(dtype, depth, order, sign, seed):
@@ -36,17 +37,23 @@ ORDERS = {"descending": lambda t: np.sort(t)[::-1], "ascending": np.sort, "shuff
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("depth", [lookups.SHORTEST, 64, 65, 300])
 @pytest.mark.parametrize("order", ORDERS)
-def test_skipping_changes_no_bit(order, depth, sign, dtype, monkeypatch):
+@pytest.mark.parametrize("tokens", [1, 3, 601])
+def test_skipping_changes_no_bit(tokens, order, depth, sign, dtype, monkeypatch):
     weights, knots = one_row_blocks(dtype, depth, ORDERS[order], sign, seed=depth)
     near = np.stack([knots, np.nextafter(knots, 9), np.nextafter(knots, -9)], axis=1)
-    x = np.zeros((len(near) + 1, 3, 2), dtype)
-    x[:, :, 1] = sign * np.concatenate([near, [[-50, 0, 50]]])
+    values = np.concatenate([[-50, 0, 50], near.ravel()])
+    weights = replace(weights, pos=np.zeros((tokens, 3), dtype))
+    x = np.zeros((len(values) // tokens + 1, tokens, 2), dtype)
+    x[:, :, 1] = sign * np.resize(values, x.shape[:2])
     skipping = Kernel(weights)
     monkeypatch.setattr(lookups, "SHORTEST", depth + 1)
     plain = Kernel(weights)
     assert (skipped_blocks(skipping), skipped_blocks(plain)) == ([depth], [])
     assert np.isfinite(plain(x, 3)).all()
     assert skipping(x, 3).tobytes() == plain(x, 3).tobytes()
+    if tokens == 1:  # the first token of a call always searches; later ones may run every block
+        alone = np.concatenate([skipping(sample[None], 3) for sample in x])
+        assert alone.tobytes() == plain(x, 3).tobytes()
 
 
 def test_a_long_lookup_returns_every_entry():

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from epsformer.errors import EpsformerError
-from epsformer.model.weights import Weights, shapes
+from epsformer.model.weights import UNITS, Weights, shapes
 from epsformer.runtime.kernel import program as p
 from epsformer.runtime.kernel.lower import lower
 from epsformer.runtime.kernel.program import Array, Program
@@ -17,7 +17,6 @@ WORK_PER_THREAD = 3e6  # less than this does not pay for starting a thread
 LONG_WORK = 2e9  # a call that may take more answers Ctrl-C before it ends
 WORK_PER_SCORE = 30
 WORK_PER_SEARCH = 300
-WORK_PER_STEP = 30  # for each row, if a token has to stop at a block of a lookup
 
 
 class Kernel:
@@ -37,8 +36,8 @@ class Kernel:
         self._dtype = weights.pos.dtype
         self._tokens, self._width = weights.pos.shape
         self._lanes = p.VECTOR_BYTES // self._dtype.itemsize
-        self._tile_samples = max(1, p.STRIP // self._tokens)
-        self._usual_work, self._worst_work = sample_work(self.program)
+        self._tile_samples = p.tile_samples(self._tokens)
+        self._usual_work, self._worst_work = sample_work(self.program, self._tokens)
 
     def __call__(self, x: Array, outputs: int) -> Array:
         """(batch, n, d) -> (batch, n, outputs)."""
@@ -85,15 +84,14 @@ def default_threads() -> int:
     return config.NUMBA_NUM_THREADS
 
 
-def sample_work(program: Program) -> tuple[int, int]:
+def sample_work(program: Program, tokens: int) -> tuple[int, int]:
     """Roughly what one sample costs: if tokens jump through lookups, and if they cannot."""
-    operations, (tokens, width) = program.operations, program.pos.shape
+    operations, width = program.operations, len(program.pos)
     kinds = np.bincount(operations["kind"], minlength=p.GENERAL + 1).tolist()
     scores = kinds[p.SHARED] + tokens * kinds[p.GENERAL]
-    sums = width + len(operations) + len(program.terms)
+    sums = width + UNITS * len(program.lines)
     usual = sums + WORK_PER_SCORE * scores + WORK_PER_SEARCH * kinds[p.LOOKUP]
-    steps = int(operations["count"][operations["kind"] == p.LOOKUP].sum())
-    return tokens * usual, tokens * (usual + WORK_PER_STEP * width * steps)
+    return tokens * usual, tokens * (usual + len(program.tables))
 
 
 def require_consistent(weights: Weights) -> None:

@@ -11,12 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from epsformer.model.weights import UNITS, Weights
-from epsformer.runtime.kernel.program import Array
+from epsformer.runtime.kernel.program import LINE, Array
 
-SHORTEST = 24  # a shorter run is quicker to execute than to search
-
-# An entry is one block: the least threshold of all later blocks, then w (4), b (4), w_2 (D, 4).
-LATER, SLOPES, BIASES, WRITES = 0, 1, 1 + UNITS, 1 + 2 * UNITS
+SHORTEST = 32  # a shorter run is quicker to execute than to search
+LATER = LINE + UNITS  # a block's second line ends with the least threshold of all later blocks
 
 
 @dataclass(frozen=True)
@@ -49,28 +47,33 @@ def find_lookups(weights: Weights, with_heads: Array) -> list[Lookup]:
     ]
 
 
-def lookup_table(weights: Weights, lookup: Lookup) -> Array:
-    """The tree, then the entries, flat. Node i has children 2i and 2i + 1; the root is node 1."""
-    blocks = slice(lookup.start, lookup.stop)
-    writes = weights.w_2[blocks]
-    used = writes.any(axis=1)
-    slopes = np.where(used, weights.w_1[blocks, :, lookup.row] * lookup.sign, 0)
-    biases = np.where(used, weights.b_1[blocks], 0)
-    least = unit_thresholds(slopes, biases).min(axis=1)
+def lookup_table(weights: Weights, lookup: Lookup) -> tuple[Array, Array]:
+    """The residual rows that the run writes, and its table: the tree, then each block's lines.
 
-    leaves = 1 << (len(least) - 1).bit_length()
-    table = np.full(2 * leaves + len(least) * (WRITES + writes[0].size), np.inf, writes.dtype)
-    tree, entries = table[: 2 * leaves], table[2 * leaves :].reshape(len(least), -1)
-    tree[leaves : leaves + len(least)] = least
+    Node i of the tree has children 2i and 2i + 1, and the root is node 1.
+    """
+    blocks, count = slice(lookup.start, lookup.stop), lookup.stop - lookup.start
+    written = np.flatnonzero(weights.w_2[blocks].any(axis=(0, 2)))
+    leaves = 1 << (count - 1).bit_length()
+    table = np.zeros(2 * leaves + count * (2 + len(written)) * LINE, weights.pos.dtype)
+    tree, lines = table[: 2 * leaves], table[2 * leaves :].reshape(count, -1, LINE)
+
+    used = weights.w_2[blocks].any(axis=1)
+    biases, slopes = lines[:, 0, :UNITS], lines[:, 1, :UNITS]
+    np.copyto(biases, weights.b_1[blocks], where=used)
+    np.copyto(slopes, weights.w_1[blocks, :, lookup.row], where=used)
+    lines[:, 2:, :UNITS] = weights.w_2[blocks, written]
+
+    least = unit_thresholds(np.abs(slopes), biases).min(axis=1)
+    lines.reshape(count, -1)[:, LATER] = np.append(
+        np.minimum.accumulate(least[:0:-1])[::-1], np.inf
+    )
+    tree[leaves : leaves + count], tree[leaves + count :] = least, np.inf
     while leaves > 1:
         level = tree[leaves : 2 * leaves]
         tree[leaves // 2 : leaves] = np.minimum(level[::2], level[1::2])
         leaves //= 2
-    entries[:-1, LATER] = np.minimum.accumulate(least[:0:-1])[::-1]
-    entries[:, SLOPES:BIASES] = slopes
-    entries[:, BIASES:WRITES] = biases
-    entries[:, WRITES:] = writes.reshape(len(least), -1)
-    return table
+    return written, table
 
 
 def unit_thresholds(slopes: Array, biases: Array) -> Array:

@@ -1,15 +1,12 @@
-"""Weights -> `Program`, dropping zero weights, unused units and absent heads.
+"""Weights -> `Program`, dropping unused rows, empty sublayers and absent heads.
 
-Each sublayer first computes its units or heads into scratch rows, and then adds one sum to each
-residual row that it writes. So the stream is rounded once a sublayer, as in the reference pass.
+Each sublayer first computes its units or heads, and then adds one sum to each residual row that
+it writes. So the stream is rounded once a sublayer, as in the reference pass.
 """
-
-from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from epsformer.model.weights import HEADS, Weights
+from epsformer.model.weights import HEADS, UNITS, Weights
 from epsformer.runtime.kernel import program as p
 from epsformer.runtime.kernel.lookups import find_lookups, lookup_table
 from epsformer.runtime.kernel.program import Array, Program
@@ -17,101 +14,107 @@ from epsformer.runtime.kernel.program import Array, Program
 CHUNK = 1 << 18  # lower about this many blocks × rows at a time, to keep the temporaries small
 
 
-class Group(NamedTuple):
-    """Operations of one sort, at most a few for each of many blocks."""
-
-    blocks: Array  # (operations,)
-    kind: Array | int
-    row: Array | int
-    bias: Array | int
-    matrix: Array  # (operations, rows read): the weights of each sum, zeros included
-    offset: int = p.RESIDUAL  # the row that the matrix's first column reads
-
-
 def lower(weights: Weights) -> Program:
-    dtype = weights.pos.dtype
     present = np.logical_and(weights.w_v.any(axis=2), weights.w_o.any(axis=2))  # (A, 2)
-    operations = [np.empty(0, p.operation_type(dtype))]
-    terms = [np.empty(0, p.term_type(dtype))]
-    tables = [np.empty(0, dtype)]
-    done = term_count = table_size = 0
-    step = max(1, CHUNK // weights.width)
-    for lookup in [*find_lookups(weights, weights.attn_block[present.any(axis=1)]), None]:
-        end = lookup.start if lookup else weights.depth
-        for start in range(done, end, step):
-            stop = min(start + step, end)
-            groups = [
-                *attention(weights, present, start, stop),
-                *feed_forward(weights, start, stop),
-            ]
-            new_operations, new_terms = interleave(groups, dtype)
-            new_operations["first"] += term_count
-            term_count += len(new_terms)
-            operations.append(new_operations)
-            terms.append(new_terms)
-        if lookup:
-            row, count = p.RESIDUAL + lookup.row, lookup.stop - lookup.start
-            jump = (p.LOOKUP, row, table_size, count, lookup.sign)
-            operations.append(np.array([jump], p.operation_type(dtype)))
-            tables.append(lookup_table(weights, lookup))
-            table_size += len(tables[-1])
-            done = lookup.stop
-    return Program(
-        np.concatenate(operations, dtype=p.operation_type(dtype)),
-        np.concatenate(terms, dtype=p.term_type(dtype)),
-        np.concatenate(tables),
-        np.array(weights.pos, order="C"),
-    )
+    attending = present.any(axis=1)
+    lookups = find_lookups(weights, weights.attn_block[attending])
+    plain = np.logical_or(weights.w_2.any(axis=(1, 2)), weights.b_2.any(axis=1))
+    for lookup in lookups:
+        plain[lookup.start : lookup.stop] = False
+
+    listing = Listing(weights)
+    for layers in chunks(np.flatnonzero(attending), weights.width):
+        add_attention(listing, weights, layers, present[layers])
+    for blocks in chunks(np.flatnonzero(plain), weights.width):
+        add_feed_forward(listing, weights, blocks)
+    tables, size = [np.empty(0, weights.pos.dtype)], 0
+    for lookup in lookups:
+        written, table = lookup_table(weights, lookup)
+        lines, _, reads, writes = listing.blank(1)
+        reads[0, lookup.row] = writes[0, written] = 1  # only to list the rows
+        jump = listing.add_lines(np.array([lookup.start]), p.LOOKUP, lines)
+        jump["table"], jump["blocks"] = size, lookup.stop - lookup.start
+        jump["scalar"] = lookup.sign
+        tables.append(table)
+        size += len(table)
+
+    # With no -0 among the positions no state is ever -0, so adding 0 changes no bit.
+    pos = np.tile(weights.pos.T + 0, p.tile_samples(weights.tokens))
+    pos = np.pad(pos, ((0, 0), (0, p.VECTOR_BYTES // pos.itemsize)))
+    return Program(*listing.finish(), np.concatenate(tables), np.ascontiguousarray(pos))
 
 
-def attention(weights: Weights, present: Array, start: int, stop: int) -> Iterator[Group]:
-    """The attention sublayers of blocks ``start`` to ``stop - 1``."""
-    layers = slice(*np.searchsorted(weights.attn_block, [start, stop]))
-    blocks, present = weights.attn_block[layers], present[layers]
+def chunks(indices: Array, width: int) -> list[Array]:
+    step = max(1, CHUNK // width)
+    return [indices[start : start + step] for start in range(0, len(indices), step)]
+
+
+class Listing:
+    """Operations, added for many blocks at a time. Those of one block run in the order added."""
+
+    def __init__(self, weights: Weights) -> None:
+        self.dtype, self.width = weights.pos.dtype, weights.width
+        self.blocks = [np.empty(0, np.int64)]
+        self.operations = [np.empty(0, p.operation_type(self.dtype))]
+        self.lines = [np.empty((0, p.LINE), self.dtype)]
+        self.rows = [np.empty(0, np.int32)]
+        self.size = 0  # lines so far
+
+    def add(self, blocks: Array, kind: Array | int, row: int = 0, scalar: Array | int = 0) -> Array:
+        new = np.zeros(len(blocks), p.operation_type(self.dtype))
+        new["kind"], new["row"], new["scalar"] = kind, row, scalar
+        self.blocks.append(blocks)
+        self.operations.append(new)
+        return new
+
+    def blank(self, count: int) -> tuple[Array, Array, Array, Array]:
+        """All possible lines of ``count`` operations; then views of their biases (count, 4),
+        reads (count, D, 4) and writes (count, D, 5)."""
+        lines = np.zeros((count, 1 + 2 * self.width, p.LINE), self.dtype)
+        split = 1 + self.width
+        return lines, lines[:, 0, :UNITS], lines[:, 1:split, :UNITS], lines[:, split:]
+
+    def add_lines(self, blocks: Array, kind: int, lines: Array) -> Array:
+        """Operations with those of their ``lines`` that are not all zero."""
+        kept = np.logical_or.reduce(lines != 0, axis=2)
+        kept[:, 0] = True
+        new, counts = self.add(blocks, kind), kept.sum(axis=1)
+        new["first"] = self.size + np.cumsum(counts) - counts
+        new["reads"] = kept[:, 1 : 1 + self.width].sum(axis=1)
+        new["writes"] = counts - 1 - new["reads"]
+        self.size += int(counts.sum())
+        self.lines.append(lines[kept])
+        self.rows.append((p.RESIDUAL + (np.nonzero(kept)[1] - 1) % self.width).astype(np.int32))
+        return new
+
+    def finish(self) -> tuple[Array, Array, Array]:
+        order = np.argsort(np.concatenate(self.blocks), kind="stable")
+        operations = np.concatenate(self.operations, dtype=p.operation_type(self.dtype))
+        return operations[order], np.concatenate(self.lines), np.concatenate(self.rows)
+
+
+def add_attention(listing: Listing, weights: Weights, layers: Array, present: Array) -> None:
+    blocks = weights.attn_block[layers]
     for head in range(HEADS):
         w_q, b_q = weights.w_q[layers, head], weights.b_q[layers, head]
-        w_k, w_v = weights.w_k[layers, head], weights.w_v[layers, head]
-        here = present[:, head]
-        keyed = here & w_k.any(axis=1) & (w_q.any(axis=1) | (b_q != 0))
+        w_k, here = weights.w_k[layers, head], present[:, head]
+        keyed = w_k.any(axis=1) & (w_q.any(axis=1) | (b_q != 0))
         general = keyed & w_q.any(axis=1)
-        kind = np.select([general, keyed], [p.GENERAL, p.SHARED], p.UNIFORM)
-        yield Group(blocks[general], p.SET, p.QUERY, b_q[general], w_q[general])
-        yield Group(blocks[keyed], p.SET, p.KEY, 0, w_k[keyed])
-        yield Group(blocks[here], p.SET, p.VALUE, 0, w_v[here])
-        yield Group(blocks[here], kind[here], head, b_q[here], w_v[here, :0])
-    w_o = np.where(present[..., None], weights.w_o[layers], 0)
-    layer, row = np.nonzero(w_o.any(axis=1))
-    yield Group(blocks[layer], p.ADD, p.RESIDUAL + row, 0, w_o[layer, :, row], offset=0)
+        lines, biases, reads, _ = listing.blank(len(layers))
+        biases[general, 0], reads[general, :, 0] = b_q[general], w_q[general]
+        reads[keyed, :, 1], reads[:, :, 2] = w_k[keyed], weights.w_v[layers, head]
+        listing.add_lines(blocks[here], p.PROJECT, lines[here])
+        kind = np.select([~here, general, keyed], [p.ABSENT, p.GENERAL, p.SHARED], p.UNIFORM)
+        listing.add(blocks, kind, head, b_q)
+    lines, _, _, writes = listing.blank(len(layers))
+    writes[..., :HEADS] = np.where(present[..., None], weights.w_o[layers], 0).swapaxes(1, 2)
+    listing.add_lines(blocks, p.MIX, lines)
 
 
-def feed_forward(weights: Weights, start: int, stop: int) -> Iterator[Group]:
-    """The feed-forward sublayers of blocks ``start`` to ``stop - 1``."""
-    w_1, b_1 = weights.w_1[start:stop], weights.b_1[start:stop]
-    w_2, b_2 = weights.w_2[start:stop], weights.b_2[start:stop]
-    block, unit = np.nonzero(w_2.any(axis=1))
-    yield Group(start + block, p.RELU, unit, b_1[block, unit], w_1[block, unit])
-    block, row = np.nonzero(w_2.any(axis=2) | (b_2 != 0))
-    yield Group(start + block, p.ADD, p.RESIDUAL + row, b_2[block, row], w_2[block, row], offset=0)
-
-
-def interleave(groups: list[Group], dtype: np.dtype) -> tuple[Array, Array]:
-    """Operations and their terms: block by block, and within a block in the groups' order."""
-    blocks = np.concatenate([group.blocks for group in groups])
-    operations = np.zeros(len(blocks), p.operation_type(dtype))
-    owners, rows, values = [], [], []
-    done = 0
-    for group in groups:
-        new = operations[done : done + len(group.blocks)]
-        new["kind"], new["row"], new["bias"] = group.kind, group.row, group.bias
-        owner, column = np.nonzero(group.matrix)
-        owners.append(done + owner)
-        rows.append(group.offset + column)
-        values.append(group.matrix[owner, column])
-        done += len(new)
-    owner = np.concatenate(owners)
-    operations["count"] = np.bincount(owner, minlength=done)
-    operations = operations[np.argsort(blocks, kind="stable")]
-    operations["first"] = np.cumsum(operations["count"]) - operations["count"]
-    terms = np.zeros(len(owner), p.term_type(dtype))
-    terms["row"], terms["weight"] = np.concatenate(rows), np.concatenate(values)
-    return operations, terms[np.argsort(blocks[owner], kind="stable")]
+def add_feed_forward(listing: Listing, weights: Weights, blocks: Array) -> None:
+    lines, biases, reads, writes = listing.blank(len(blocks))
+    writes[..., :UNITS], writes[..., UNITS] = weights.w_2[blocks], weights.b_2[blocks]
+    used = np.logical_or.reduce(writes[..., :UNITS] != 0, axis=1)
+    biases[:] = np.where(used, weights.b_1[blocks], 0)
+    reads[:] = np.where(used[..., None], weights.w_1[blocks], 0).swapaxes(1, 2)
+    listing.add_lines(blocks, p.BLOCK, lines)

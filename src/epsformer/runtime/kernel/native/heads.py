@@ -1,4 +1,4 @@
-"""UNIFORM, SHARED and GENERAL heads.
+"""The heads of a tile's samples.
 
 Each takes the steps of the reference pass: round the scores, subtract the top one, take exp, divide
 by the sum, and only then weigh the values. A product fused with the subtraction would leave its
@@ -22,7 +22,23 @@ from epsformer.runtime.kernel.native.lanes import (
     subtract,
 )
 from epsformer.runtime.kernel.native.memory import at, inlined, internal, stopped
-from epsformer.runtime.kernel.program import KEY, QUERY, VALUE
+from epsformer.runtime.kernel.program import ABSENT, KEY, QUERY, SHARED, UNIFORM, VALUE
+
+
+@internal
+def attend(
+    operation: Any, shares: Any, tile: Any, stride: int, samples: int, tokens: int, control: Any
+) -> None:
+    result = at(tile, operation.row * stride)
+    if operation.kind == ABSENT:
+        for j in range(0, samples * tokens, lane_count(tile)):
+            store(result, j, splat(number(tile, 0)))
+    elif operation.kind == UNIFORM:
+        uniform_head(result, tile, stride, samples, tokens)
+    elif operation.kind == SHARED:
+        shared_head(result, operation.scalar, tile, stride, samples, tokens)
+    else:
+        general_head(result, shares, tile, stride, samples, tokens, control)
 
 
 @inlined

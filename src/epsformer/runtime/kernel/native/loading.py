@@ -14,7 +14,7 @@ from numba import types
 from epsformer.errors import EpsformerError
 from epsformer.runtime.kernel.native.memory import OPTIONS
 from epsformer.runtime.kernel.native.tiles import run_tiles
-from epsformer.runtime.kernel.program import operation_type, term_type
+from epsformer.runtime.kernel.program import operation_type
 
 # A child forked while another thread compiles would inherit Numba's locks, held for ever.
 COMPILING = threading.RLock()
@@ -37,7 +37,8 @@ def load(dtype: np.dtype) -> Callable[..., None]:
         real[:, :, ::1],
         real[:, :, ::1],
         numba.from_dtype(operation_type(dtype))[::1],
-        numba.from_dtype(term_type(dtype))[::1],
+        real[:, ::1],
+        types.int32[::1],
         real[::1],
         real[:, ::1],
         real[::1],

@@ -4,8 +4,9 @@ from typing import Any
 
 from numba import uintp
 
-from epsformer.runtime.kernel.native.heads import general_head, shared_head, uniform_head
-from epsformer.runtime.kernel.native.lanes import number, splat, store
+from epsformer.runtime.kernel import program as p
+from epsformer.runtime.kernel.native.heads import attend
+from epsformer.runtime.kernel.native.lanes import lane_count, load, store
 from epsformer.runtime.kernel.native.memory import (
     address,
     aligned,
@@ -15,15 +16,16 @@ from epsformer.runtime.kernel.native.memory import (
     take_tile,
 )
 from epsformer.runtime.kernel.native.search import look_up
-from epsformer.runtime.kernel.native.sums import sum_rows
-from epsformer.runtime.kernel.program import LOOKUP, RESIDUAL, SHARED, STRIP, UNIFORM, Array
+from epsformer.runtime.kernel.native.units import block, mix, project
+from epsformer.runtime.kernel.program import Array
 
 
 def run_tiles(
     x: Array,
     y: Array,
     operations: Array,
-    terms: Array,
+    lines: Array,
+    rows: Array,
     tables: Array,
     pos: Array,
     scratch: Array,
@@ -33,35 +35,30 @@ def run_tiles(
 ) -> None:
     """x (batch, n, d) -> y (batch, n, k), for every tile that no other thread takes first."""
     batch, tokens, features = x.shape
-    width, outputs = pos.shape[1], y.shape[2]
+    width, outputs = len(pos), y.shape[2]
     control, tile = address(shared), aligned(address(scratch))
-    residual, shares = at(tile, RESIDUAL * stride), at(tile, (RESIDUAL + width) * stride)
+    residual, shares = at(tile, p.RESIDUAL * stride), at(tile, (p.RESIDUAL + width) * stride)
     while not stopped(control):
         first = take_tile(control) * tile_samples
         if first >= batch:
             return
         samples = min(tile_samples, batch - first)
         columns = samples * tokens
-        source = at(address(x), first * tokens * features)
-        embed(source, features, address(pos), residual, stride, samples, tokens, width)
+        embed(at(address(x), first * tokens * features), features, pos, residual, stride, columns)
         start = 0
         while start < len(operations):
-            head = start
-            for strip in range(0, columns, STRIP):
-                part, size = at(tile, strip), min(STRIP, columns - strip)
-                head = run_strip(
-                    operations, start, terms, address(tables), part, stride, size, width, control
-                )
-            if head < len(operations):
-                operation = operations[head]
-                result = at(tile, operation.row * stride)
-                if operation.kind == UNIFORM:
-                    uniform_head(result, tile, stride, samples, tokens)
-                elif operation.kind == SHARED:
-                    shared_head(result, operation.bias, tile, stride, samples, tokens)
+            stop = start
+            for strip in range(0, columns, p.STRIP):
+                part, size = at(tile, strip), min(p.STRIP, columns - strip)
+                stop = run_strip(operations, start, lines, rows, part, stride, size, control)
+            if stop < len(operations):
+                operation = operations[stop]
+                if operation.kind == p.LOOKUP:
+                    listed = at(address(rows), operation.first)
+                    look_up(operation, listed, address(tables), tile, stride, columns, control)
                 else:
-                    general_head(result, shares, tile, stride, samples, tokens, control)
-            start = head + 1
+                    attend(operation, shares, tile, stride, samples, tokens, control)
+            start = stop + 1
         target = at(address(y), first * tokens * outputs)
         for row in range(outputs):
             for j in range(columns):
@@ -69,18 +66,12 @@ def run_tiles(
 
 
 @internal
-def embed(
-    x: Any, features: int, pos: Any, rows: Any, stride: int, samples: int, tokens: int, width: int
-) -> None:
-    """Pad the samples at ``x`` with zero features, add the positions, and transpose."""
-    columns = samples * tokens
-    for r in range(width):
-        row = at(rows, r * stride)
-        for i in range(tokens):
-            row[i] = pos[i * width + r]
-        for j in range(tokens, columns):
-            row[j] = row[j - tokens]
-        store(row, columns, splat(number(row, 0)))
+def embed(x: Any, features: int, pos: Array, residual: Any, stride: int, columns: int) -> None:
+    """Pad the tokens at ``x`` with zero features, add the positions, and transpose."""
+    for r in range(len(pos)):
+        row, positions = at(residual, r * stride), at(address(pos), r * pos.shape[1])
+        for j in range(0, columns, lane_count(row)):
+            store(row, j, load(positions, j))
         if r < features:
             for j in range(columns):
                 row[j] += x[j * features + r]
@@ -90,23 +81,26 @@ def embed(
 def run_strip(
     operations: Array,
     start: int,
-    terms: Array,
-    tables: Any,
+    all_lines: Array,
+    all_rows: Array,
     tile: Any,
     stride: int,
     columns: int,
-    width: int,
     control: Any,
 ) -> int:
-    """Run the operations from ``start`` up to the next head, and return its index."""
+    """Run the operations from ``start`` up to one on the whole tile, and return its index."""
     for index in range(start, len(operations)):
-        operation = operations[uintp(index)]
         if stopped(control):
             break
-        if operation.kind < LOOKUP:
-            sum_rows(operation, terms, tile, stride, columns)
-        elif operation.kind == LOOKUP:
-            look_up(operation, tables, tile, stride, columns, width, control)
+        operation = operations[uintp(index)]
+        lines = at(address(all_lines), operation.first * p.LINE)
+        rows = at(address(all_rows), operation.first)
+        if operation.kind == p.BLOCK:
+            block(operation, lines, rows, tile, stride, columns)
+        elif operation.kind == p.PROJECT:
+            project(operation, lines, rows, tile, stride, columns)
+        elif operation.kind == p.MIX:
+            mix(operation, lines, rows, tile, stride, columns)
         else:
             return index
     return len(operations)
