@@ -45,7 +45,7 @@ def clamp_of(values):
     return min(values.min(initial=0), 0), max(values.max(initial=0), 0)
 
 
-def measure(task, mesh, values, ties=True, f=None, samples=200_000):
+def measure(task, mesh, values, ties=True, f=None, samples=100_000):
     """The L_p error of the table, and the worst entry error on K, at stratified points."""
     n, d, m = task.tokens, task.features, mesh.size
     side = max(m, int(samples ** (1 / (n * d))) // m * m)

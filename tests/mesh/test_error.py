@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from epsformer.check.mesh import Mesh, strip_bits, table_error, tabulate, unit_norm
+from epsformer.check.mesh.strips import log_strips, log_unit_norm
 from epsformer.errors import CheckError, EpsformerError
 from tests.mesh.cases import BALL, CASES, SET, black_box, clamp_of, layout, measure, problem
 
@@ -87,9 +88,8 @@ def test_strip_bits_meets_its_budget(positions, p):
     box = np.zeros((2, 2)), np.full((2, 2), 5.0)
     bits = strip_bits(task, Mesh(*box, 3), 3.0, 1e-3)
     strip = Fraction(1, 4 << bits)
-    error = certify(task, Mesh(*box, 3, (strip, strip), strip))[1]
-    assert 1e-3 / 100 < error.terms["strips"] <= 1e-3 or error.terms["cells on K's edge"] > 1e-3
-    assert error.terms["strips"] <= 1e-3
+    on_strips = log_strips(task, Mesh(*box, 3, (strip, strip), strip))
+    assert 0 < 3 * math.exp(log_unit_norm(task, on_strips)) <= 1e-3
 
 
 @pytest.mark.parametrize("positions", [True, False])
@@ -189,3 +189,14 @@ def test_a_black_box_table_is_held_against_its_samples(lipschitz):
     assert error.bound >= 50 / math.sqrt(5000)
     with pytest.raises(CheckError, match=r"mesh\.anchors"):
         table_error(task, mesh, values, clamp=(0, 51))
+
+
+def test_a_null_set_still_has_a_worst_case():
+    task = problem("x + 1", domain=(2, 2), positions=False, norm="sup")
+    assert certify(task, Mesh(task.lo - 1, task.hi + 1, 2))[1].bound >= 3
+
+
+def test_one_row_among_too_many_duplicates_is_refused_at_once():
+    task = problem("x", n=20, positions=False)
+    with pytest.raises(EpsformerError, match="coarser mesh"):
+        table_error(task, layout(task)(20), np.zeros((1, 20, 1)), clamp=(0, 0), ties=False)

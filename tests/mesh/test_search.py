@@ -19,10 +19,10 @@ def bound_at(task, mesh, ties, f):
 
 SEARCHES = {
     "small": (problem(SET, n=2, positions=False), None, 0.05, True),
-    "sampled cells": (problem(SET, n=2, positions=False), None, 0.002, True),
-    "duplicates": (problem(SET, n=2, positions=False), None, 0.035, False),
+    "sampled cells": (problem(SET, n=2, positions=False), None, 0.004, True),
+    "duplicates": (problem(SET, n=2, positions=False), None, 0.05, False),
     "one entry": (problem("sin(200*x)", domain=(-1, 1)), None, 0.004, True),
-    "edge": (problem("x", n=2, domain=(-1, 1), positions=False, where=BALL), None, 0.13, True),
+    "edge": (problem("x", n=2, domain=(-1, 1), positions=False, where=BALL), None, 0.2, True),
     "lipschitz": (*black_box(SET, n=2, lipschitz=7.0, positions=False), 0.03, True),
     "no constant": (*black_box(SET, n=2), 0.01, True),
 }

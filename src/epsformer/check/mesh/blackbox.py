@@ -40,7 +40,7 @@ class Samples:
         """Find again the points that belong to the ``saved`` values."""
         at, share = probes(problem)
         values = []
-        for name, count in ((ANCHORS, Cells.of(problem, mesh.size).count), (PROBED, len(at))):
+        for name, count in ((ANCHORS, Cells.every(problem, mesh.size).count), (PROBED, len(at))):
             shape = (count, problem.tokens, problem.outputs)
             if name not in saved or saved[name].shape != shape:
                 raise CheckError(f"expected the function's values as {name}, of shape {shape}")
@@ -69,7 +69,9 @@ class Samples:
         )
         found, points, anchors = self._of(self.mesh.locate(self.probes))
         self._compare(self.probes[found], self.probed[found], points[found], anchors[found])
-        for rows, codes in Cells.of(self.problem, self.mesh.size).chunks(chunk_size(self.problem)):
+        for rows, codes in Cells.every(self.problem, self.mesh.size).chunks(
+            chunk_size(self.problem)
+        ):
             digits, shape = self.mesh.digits(codes), self.problem.lo.shape
             for entry in range(self.problem.lo.size + 1):  # the last step is diagonal
                 step = np.arange(self.problem.lo.size).reshape(shape) == entry
@@ -81,7 +83,7 @@ class Samples:
 
     def _of(self, digits: Ints) -> tuple[Mask, Floats, Floats]:
         """``found``, ``points`` and ``anchors`` of any cells, in those cells' order of tokens."""
-        rows, order = Cells.of(self.problem, self.mesh.size).locate(self.mesh.codes(digits))
+        rows, order = Cells.every(self.problem, self.mesh.size).locate(self.mesh.codes(digits))
         place = rows[:, None], np.argsort(order, axis=1)
         return self.found[rows], self.points[place], self.anchors[place]
 

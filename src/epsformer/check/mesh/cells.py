@@ -8,9 +8,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from epsformer.errors import EpsformerError
 from epsformer.problem import Problem
 
 Ints = NDArray[np.int64]
+
+MAX_ROWS = 1 << 25  # over which an error is integrated, those with duplicate columns included
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,17 @@ class Cells:
         """The rows of a table for ``problem`` on ``size`` cells a side."""
         orbits = not problem.positions
         return cls(problem.tokens, int(size) ** problem.features, orbits, ties or not orbits)
+
+    @classmethod
+    def every(cls, problem: Problem, size: int) -> "Cells":
+        """The rows with ties, which cover the whole mesh. Refuses more than can be visited."""
+        cells = cls.of(problem, size)
+        if cells.codes > MAX_ROWS or cells.count > MAX_ROWS:
+            raise EpsformerError(
+                f"a mesh of {size:,} cells a side has more than {MAX_ROWS:,} different cells to "
+                "bound the error on; use a coarser mesh, or fewer tokens or features"
+            )
+        return cells
 
     @cached_property
     def count(self) -> int:

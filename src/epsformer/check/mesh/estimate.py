@@ -86,14 +86,14 @@ class _Sampler:
     def estimate(self, count: int, ties: bool) -> Estimate:
         problem, size, p = self.problem, self.mesh.size, exponent(self.problem)
         digits = (_spread(count // _SHIFTS, problem.lo.shape) * size).astype(np.int64)
-        rare = count if self.taylor or problem.positions else _CALLS
+        free = self.taylor is not None or problem.positions  # of calls to a black box
         every = problem.lo.size * math.log(size)
         tied = 0.0 if ties else _tied_share(problem, size)
         untied = math.log1p(-tied) if tied < 1 else -math.inf
         norms, logs = self.norms(digits, calls=False), []
         if problem.lo.size * math.log2(size) <= _EDGE_HALVINGS:
             norms[self.on_edge(digits, digits)] = -np.inf
-            edge, copies = self.edge_cells(rare)
+            edge, copies = self.edge_cells(min(_CELLS, 8 * count) if free else _CALLS)
             if len(edge):
                 doubt = _STANDARD_ERRORS * math.sqrt(-math.expm1(-copies))
                 mean = cautious_mean(self.norms(edge, calls=not problem.positions), p, doubt)
@@ -101,7 +101,7 @@ class _Sampler:
         logs.append(_mean(norms, p) + (every + untied) / p)
         if tied > 0:
             digits[:, 1] = digits[:, 0]
-            norms = self.norms(digits[:rare], calls=True, zero=True)
+            norms = self.norms(digits if free else digits[:_CALLS], calls=True, zero=True)
             logs.append(_mean(norms, p) + (every + math.log(tied)) / p)
         if problem.basis == "sampled":
             at, found = representatives(problem, self.mesh, self.mesh.locate(self.probes))
@@ -156,7 +156,7 @@ class _Sampler:
 
 
 def _spread(count: int, shape: tuple[int, ...]) -> Floats:
-    """(count · shifts, n, d): a Kronecker sequence in the unit cube, under random shifts in turn."""
+    """(count · shifts, n, d): a Kronecker sequence in [0, 1), under random shifts in turn."""
     entries, root = math.prod(shape), 2.0
     for _ in range(32):  # root^(entries + 1) = root + 1 generalises the golden ratio
         root = (1 + root) ** (1 / (entries + 1))

@@ -65,8 +65,6 @@ def integrate(
     stray = np.zeros_like(values) if problem.positions else np.abs(values)
     lo, hi, meets = clip(problem, boxes)
     measure = np.where(meets, _log_volume(lo, hi), -np.inf)
-    if not problem.positions:  # f is 0 almost everywhere on a part of measure zero
-        meets &= measure > -np.inf
     outside_share, sliver = overlap(problem, boxes)
     beyond = np.where(stray.any(axis=(1, 2)), log(outside_share), -np.inf)
     beyond += _log_volume(boxes.lo, boxes.hi)
@@ -91,7 +89,7 @@ def integrate(
             with np.errstate(all="ignore"):
                 bounds = integrand(lo[live], hi[live], values[cell[live]], cell[live])
             mean[live], top[live] = bounds.mean, bounds.worst
-            finite = np.isfinite(top).all(axis=(1, 2)) & np.isfinite(mean).all(axis=(1, 2))
+            finite[live] = (np.isfinite(bounds.worst) & np.isfinite(bounds.mean)).all(axis=(1, 2))
             split[live] |= bounds.loose & (level < depth + _EXTRA_HALVINGS * bounds.rough)
         halves, possible = _halve(lo, hi, widths[cell], split | ~finite)
         rescues -= int((~finite).sum())
@@ -102,8 +100,9 @@ def integrate(
             )
         done = ~possible
         if (known := done & live).any():
-            low = min(low, float((Interval.point(values[cell[known]]) - top[known]).lo.min()))
-            high = max(high, float((Interval.point(values[cell[known]]) + top[known]).hi.max()))
+            around = Interval(-top[known], top[known]) + values[cell[known]]
+            low = min(low, float(np.nan_to_num(around.lo.min(), nan=-np.inf)))
+            high = max(high, float(np.nan_to_num(around.hi.max(), nan=np.inf)))
         if not problem.positions:
             mean[unsure] = top[unsure] = np.maximum(top[unsure], stray[cell[unsure]])
         np.maximum.at(worst, cell[done], top[done].max(axis=(1, 2)))

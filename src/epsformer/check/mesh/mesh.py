@@ -16,6 +16,7 @@ from epsformer.errors import CheckError
 from epsformer.formula.interval import Interval
 
 _LARGEST = Fraction(sys.float_info.max)
+_TOO_LARGE = "a length is past the largest float; scale down f or the domain"
 
 
 def exact(value: Any) -> Fraction:
@@ -32,7 +33,7 @@ def exact(value: Any) -> Fraction:
 def ceil_float(value: Fraction) -> float:
     """The least float that is no smaller than ``value``."""
     if abs(value) > _LARGEST:
-        raise CheckError("the mesh reaches past the largest float; use a smaller domain")
+        raise CheckError(_TOO_LARGE)
     nearest = float(value)
     return nearest if nearest >= value else math.nextafter(nearest, math.inf)
 
@@ -87,7 +88,7 @@ class Mesh:
         stop = (first if last is None else last) + 1
         if self.size < len(first):
             edges = self._edges(np.arange(self.size + 1)[:, None, None])
-            token, feature = np.indices(self.lo.shape, sparse=True)
+            token, feature = np.arange(len(self.lo))[:, None], np.arange(self.lo.shape[1])
             return Interval(edges.lo[first, token, feature], edges.hi[stop, token, feature])
         return Interval(self._edges(first).lo, self._edges(stop).hi)
 
@@ -99,11 +100,13 @@ class Mesh:
 
     def _edges(self, digits: Ints) -> Interval:
         lo, step = self._floats
-        return lo + step * digits.astype(np.float64)
+        edges = lo + step * digits.astype(np.float64)
+        if not edges.defined.all():
+            raise CheckError(_TOO_LARGE)
+        return edges
 
     @cached_property
     def _floats(self) -> tuple[Interval, Interval]:
-        ceil_float((self.hi - self.lo).max())
         return _enclose(self.lo), _enclose(self.step)
 
     @cached_property

@@ -1,7 +1,8 @@
 """Where cells lie against K, and points of K: one for each cell, and seeded probes."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
 
 from epsformer.check.mesh.cells import Ints
 from epsformer.check.mesh.mesh import Mesh
@@ -11,7 +12,7 @@ from epsformer.formula.enclose import enclose
 from epsformer.formula.interval import Interval
 from epsformer.problem import Problem
 
-Mask = NDArray[np.bool_]
+Mask = Any  # of booleans; NumPy's own types make `all` along an axis a possible scalar
 
 PROBES = {"assumed": 64, "sampled": 512}
 

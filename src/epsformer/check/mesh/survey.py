@@ -47,7 +47,7 @@ def survey(
     progress: Progress = silent,
 ) -> Survey:
     """Integrate over every cell. An orbit is integrated once, and counted once for each cell."""
-    cells, every = Cells.of(problem, mesh.size, ties), Cells.of(problem, mesh.size)
+    cells, every = Cells.of(problem, mesh.size, ties), Cells.every(problem, mesh.size)
     _require_valid(problem, mesh, values, cells)
     p, depth = exponent(problem), halvings(problem, math.log(every.count))
     source = _source(problem, mesh, saved)

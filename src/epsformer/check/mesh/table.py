@@ -71,7 +71,7 @@ def tabulate(
     A black box is called twice: on the probes, and on all representatives. The samples hold what
     it returned, and are empty for a formula.
     """
-    cells, every = Cells.of(problem, mesh.size, ties), Cells.of(problem, mesh.size)
+    cells, every = Cells.of(problem, mesh.size, ties), Cells.every(problem, mesh.size)
     samples = {}
     if problem.graph is None:
         points, _ = probes(problem)
@@ -94,7 +94,7 @@ def tabulate(
 
 def all_representatives(problem: Problem, mesh: Mesh) -> tuple[Floats, Mask]:
     """`representatives` for every row of the table with ties."""
-    every = Cells.of(problem, mesh.size)
+    every = Cells.every(problem, mesh.size)
     points, found = np.empty((every.count, *problem.lo.shape)), np.empty(every.count, bool)
     for rows, codes in every.chunks(chunk_size(problem)):
         points[rows], found[rows] = representatives(problem, mesh, mesh.digits(codes))
