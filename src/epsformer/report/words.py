@@ -1,0 +1,131 @@
+"""The problem and the certificate in plain words. Every bound is rounded up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from epsformer.model.certificate import Certificate, format_bound
+from epsformer.model.data import ModelData
+from epsformer.problem import Problem
+
+MAX_TERMS = 8
+MAX_NOTES = 12
+
+_MEANINGS = {
+    "oscillation": "f varies across a cell, where the model gives one value",
+    "duplicate columns": "the model gives 0 where two tokens share a cell",
+    "cells on K's edge": "cells that lie only partly in the domain",
+    "strips": "thin ramps between the cells",
+    "softmax": "softmax standing in for a hard maximum",
+    "rounding": "finite precision",
+}
+_GROUNDS = {
+    "proved": "It is proved for every input there, not measured on samples.",
+    "assumed": "It holds only if the stated Lipschitz constant does, which was not proved.",
+    "sampled": "It comes from random samples, so the true error may be larger.",
+}
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    meaning: str
+    value: str
+    percent: float
+
+
+def clip(text: str, length: int) -> str:
+    """``text``, cut to ``length`` characters."""
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def number(value: float) -> str:
+    """A value of the stream: a whole number in full, since it may be a code, and others briefly.
+
+    >>> number(123456789012.0), number(1234567.25), number(-0.123456789), number(-0.0)
+    ('123456789012', '1234567.25', '-0.12346', '0')
+    """
+    if abs(value) < 2**53 and value == int(value):
+        return str(int(value))
+    return f"{value:.2f}" if 1e3 <= abs(value) < 1e13 else f"{value:.5g}"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def facts(data: ModelData) -> list[tuple[str, str]]:
+    """Labels and values for the page's head."""
+    problem, weights = data.problem, data.weights
+    found = [
+        ("method", problem.method),
+        ("input", f"{count(problem.tokens, 'token')} × {count(problem.features, 'feature')}"),
+        ("output", f"{problem.outputs:,} a token"),
+        ("depth", count(weights.depth, "block")),
+        ("width", count(weights.width, "row")),
+        ("positions", "encoded" if weights.pos.any() else "none"),
+    ]
+    if problem.table is None:
+        found.append(("domain", _domain(problem)))
+    if problem.where is not None:
+        found.append(("where", clip(problem.where, 300)))
+    return found
+
+
+def _domain(problem: Problem) -> str:
+    def sides(lo: np.ndarray, hi: np.ndarray) -> list[str]:
+        return [f"[{a:.15g}, {b:.15g}]" for a, b in zip(lo.tolist(), hi.tolist(), strict=True)]
+
+    if not ((problem.lo == problem.lo[0]) & (problem.hi == problem.hi[0])).all():
+        return f"by token, within [{problem.lo.min():.15g}, {problem.hi.max():.15g}]"
+    each = sides(problem.lo[0], problem.hi[0])
+    return each[0] if len(set(each)) == 1 else clip(" × ".join(each), 200)
+
+
+def promise(certificate: Certificate) -> list[str]:
+    """What the figure means, where it holds and what it rests on, a paragraph each."""
+    figure, is_estimate = format_bound(certificate.bound), certificate.basis == "sampled"
+    limit = f"is estimated at {figure}" if is_estimate else f"is at most {figure}"
+    if certificate.norm == "sup":
+        meaning = f"The distance between any output of the model and the true value {limit}."
+    else:
+        p = f"{certificate.norm:g}"
+        meaning = (
+            f"Raise each output's error to the power {p}, add them up, integrate over the inputs "
+            f"and take the root: the result {limit}. Single inputs can be further off."
+        )
+    paragraphs = [meaning, f"Region: {clip(certificate.region, 400).rstrip('.')}."]
+    paragraphs[-1] += " " + _GROUNDS[certificate.basis]
+    if not is_estimate:
+        kind = clip(certificate.arithmetic, 40)
+        kind = f"{certificate.bits}-bit floating point" if certificate.bits > 53 else kind
+        paragraphs[-1] += f" It holds in exact arithmetic and in {kind}."
+    if certificate.interior_error is not None and certificate.excluded_measure is not None:
+        paragraphs.append(
+            f"Away from an excluded set of measure {format_bound(certificate.excluded_measure)}, "
+            + ("the largest error seen is " if is_estimate else "no output is off by more than ")
+            + f"{format_bound(certificate.interior_error)}."
+        )
+    if certificate.margin is not None:
+        margin = format_bound(certificate.margin)
+        paragraphs[-1] += f" More than {margin} outside the domain's box, the output is exactly 0."
+    return paragraphs
+
+
+def notes(certificate: Certificate) -> list[str]:
+    kept = [clip(note, 600) for note in certificate.notes[:MAX_NOTES]]
+    rest = len(certificate.notes) - len(kept)
+    return [*kept, f"The model's file has {count(rest, 'more note')}."] if rest else kept
+
+
+def budget(certificate: Certificate) -> list[Term]:
+    """The terms, largest first, with the smallest of many gathered into one."""
+    terms = sorted(certificate.terms.items(), key=lambda term: -term[1])
+    if len(terms) > MAX_TERMS:
+        rest = terms[MAX_TERMS - 1 :]
+        terms[MAX_TERMS - 1 :] = [(f"{len(rest):,} smaller terms", sum(v for _, v in rest))]
+    whole = sum(value for _, value in terms) or 1.0
+    return [
+        Term(clip(name, 120), _MEANINGS.get(name, ""), format_bound(value), 100 * (value / whole))
+        for name, value in terms
+    ]
