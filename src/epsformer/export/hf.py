@@ -19,7 +19,7 @@ from epsformer.files import PathLike
 from epsformer.model.data import ModelData
 from epsformer.model.weights import HEADS, UNITS, Weights
 
-MAX_BLOCKS = 2_000
+MAX_BLOCKS = 5_000
 """transformers builds a dozen modules for each block, and loads each tensor on its own."""
 
 MAX_BYTES = 500_000_000

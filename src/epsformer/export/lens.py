@@ -7,7 +7,7 @@ from epsformer.export.refusals import require_at_most, require_floats, require_l
 from epsformer.model.data import ModelData
 from epsformer.model.weights import HEADS, UNITS, Weights
 
-MAX_BLOCKS = 2_000
+MAX_BLOCKS = 5_000
 """TransformerLens keeps dozens of modules for each block."""
 
 MAX_MASK_BYTES = 10**9

@@ -6,6 +6,7 @@ Version 2.0 declares tensors and version 1.0 scalars, and no parser reads both.
 import textwrap
 from collections.abc import Callable
 from decimal import Decimal
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def _assertions(instance: Instance, name: Callable[[str, int, int, int], str]) -
     return "\n".join([*lines, "", f"(assert ({relation} {y} {_number(instance.threshold)}))", ""])
 
 
-def _number(value: float) -> str:
+def _number(value: SupportsFloat) -> str:
     """Every digit, and no exponent: the same number whether it is read as a real or as a float.
 
     >>> _number(-2.0), _number(2.0**-20)

@@ -1,0 +1,110 @@
+"""Models for the export tests, and what every export must do with them."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from scipy.special import softmax
+
+import epsformer
+from epsformer.model.certificate import Certificate
+from epsformer.model.data import ModelData, Stage
+from epsformer.model.weights import Weights, shapes
+from epsformer.problem import Problem
+from epsformer.runtime import reference
+
+RANDOM = {  # tokens, features, outputs, width, depth, the blocks that attend
+    "dense": (3, 2, 3, 5, 4, [0, 2, 3]),
+    "one number": (1, 1, 1, 1, 3, [1]),
+    "no attention": (2, 1, 1, 3, 2, []),
+    "no blocks": (2, 2, 1, 2, 0, []),
+}
+
+ROWS = np.random.default_rng(1).normal(size=(2, 6, 3, 2))  # the inputs and outputs of a table
+
+COMPILED = {  # f, compile's arguments, and the same function in plain NumPy
+    "softmax": ("exp(x)/sum(exp(x))", dict(tokens=3, eps=1e-7), lambda x: softmax(x, axis=1)),
+    "sharp heads": (
+        "x[0] * max(x, axis=0)",
+        dict(tokens=3, features=2, eps=1e-8),
+        lambda x: x[:, :1] * x.max(axis=1, keepdims=True) + 0 * x,
+    ),
+    "float32": (
+        "x*mean(x) + max(x)",
+        dict(tokens=5, eps=1e-3, dtype="float32"),
+        lambda x: x * x.mean(axis=1, keepdims=True) + x.max(axis=1, keepdims=True),
+    ),
+    "compact": (
+        "x*mean(x)",
+        dict(tokens=3, mesh=3, method="compact"),
+        lambda x: x * x.mean(axis=1, keepdims=True),
+    ),
+    "compact with positions": (
+        "x*x[0]",
+        dict(tokens=2, mesh=4, method="compact"),
+        lambda x: x * x[:, :1],
+    ),
+    "table": (epsformer.Table(*ROWS), dict(eps=1e-9), lambda x: ROWS[1]),
+}
+
+NAMES = [*RANDOM, *COMPILED]
+
+
+@cache
+def model(name):
+    if name in RANDOM:
+        return epsformer.Model(random_data(*RANDOM[name]))
+    f, options, _ = COMPILED[name]
+    return epsformer.compile(f, **options, **({} if name == "table" else {"domain": (-1, 1)}))
+
+
+def random_data(tokens, features, outputs, width, depth, attends):
+    rng = np.random.default_rng(0)
+    sizes = shapes(tokens, width, depth, len(attends))
+    arrays = {field: rng.normal(size=shape) / 2 for field, shape in sizes.items()}
+    corner = np.ones((tokens, features))
+    return ModelData(
+        problem=Problem(
+            method="circuit",
+            tokens=tokens,
+            features=features,
+            outputs=outputs,
+            lo=-corner,
+            hi=corner,
+            norm="sup",
+            positions=True,
+        ),
+        weights=Weights(**arrays | {"attn_block": np.array(attends, np.int64)}),
+        certificate=Certificate(
+            bound=1.0, norm="sup", basis="sampled", arithmetic="float64", terms={}, region="a box"
+        ),
+        stages=(Stage("random", 0, depth, "nothing"),),
+    )
+
+
+def with_weights(data, **arrays):
+    return replace(data, weights=replace(data.weights, **arrays))
+
+
+def inputs(name):
+    """Random points, corners and ties, in the model's type."""
+    if name == "table":
+        return ROWS[0]
+    built = model(name)
+    rng, shape = np.random.default_rng(2), (20, built.tokens, built.features)
+    uniform = rng.uniform(-1, 1, shape)
+    x = np.r_[uniform, rng.choice([-1, 1], shape), uniform[:, :1].repeat(built.tokens, axis=1)]
+    return x.astype(built.weights.pos.dtype)
+
+
+def assert_faithful(name, y):
+    """``y``, an export's output at ``inputs(name)``, is the model's and is within its bound."""
+    built, x = model(name), inputs(name)
+    expected = reference.forward(built.weights, x, built.outputs)
+    assert (y.shape, y.dtype) == (expected.shape, expected.dtype)
+    certificate = built.certificate
+    if name in COMPILED:
+        bound = certificate.bound if certificate.norm == "sup" else certificate.interior_error
+        assert np.abs(y - COMPILED[name][2](x.astype(np.float64))).max() <= bound
+    if name in RANDOM or built.method == "compact":
+        np.testing.assert_allclose(y, expected, rtol=0, atol=1e-12)
