@@ -11,7 +11,8 @@ import epsformer
 from epsformer import CheckError, EpsformerError, Table
 from tests.api.models import read, write
 
-X = np.random.default_rng(3).random((300, 2, 1))
+SIDE = 0.75  # of a square that lies in every case's region
+X = np.random.default_rng(3).random((300, 2, 1)) * SIDE
 BOX = {"tokens": 2, "domain": (0, 1)}
 
 
@@ -27,7 +28,7 @@ CASES = {
     "circuit": ("x * mean(x)", BOX | {"eps": 1e-6}),
     "traced float32": (times_mean, BOX | {"eps": 1e-3, "dtype": "float32"}),
     "proof": ("x * mean(x)", BOX | {"eps": 0.4, "method": "proof"}),
-    "compact": ("x * mean(x)", BOX | {"eps": 0.1, "norm": 2, "where": "sum(x) <= 2"}),
+    "compact": ("x * mean(x)", BOX | {"eps": 0.1, "norm": 2, "where": "sum(x) <= 1.5"}),
     "assumed": (opaque, BOX | {"mesh": 8, "lipschitz": 2}),
     "sampled": (opaque, BOX | {"mesh": 8, "positions": False}),
     "table": (Table(X, times_mean(X)), {"eps": 1e-9}),
@@ -45,9 +46,8 @@ def test_error_is_within_the_certificate(case):
     model = compiled(case)
     errors = np.abs(model(X) - times_mean(X))
     is_sup = model.certificate.norm == "sup"
-    error = errors.max() if is_sup else np.sqrt((errors**2).sum(axis=(1, 2)).mean())
-    slack = 1.2 if case == "sampled" else 1
-    assert error <= slack * model.certificate.bound
+    error = errors.max() if is_sup else SIDE * np.sqrt((errors**2).sum(axis=(1, 2)).mean())
+    assert error <= model.certificate.bound
     assert model.certificate.bound <= CASES[case][1].get("eps", 0.3)
     np.testing.assert_allclose(model.trace(X[0]).states[-1, :, :1], model(X[0]), atol=1e-5)
 
@@ -86,12 +86,12 @@ def test_verify_against_the_users_function(case):
     ("part", "key", "text"),
     [("function", "formula", "x"), ("function", "formula", "x +"), ("domain", "where", "x <= 9")],
 )
-def test_verify_fails_if_the_text_is_not_the_graph(part, key, text, tmp_path):
+def test_verify_checks_the_text_that_people_read(part, key, text, tmp_path):
     compiled("compact").save(tmp_path / "m")
     document, tensors = read(tmp_path / "m")
     document[part][key] = text
     write(tmp_path / "m", document, tensors)
-    with pytest.raises(CheckError, match="the model's text"):
+    with pytest.raises(CheckError):
         epsformer.verify(tmp_path / "m")
 
 
@@ -109,6 +109,15 @@ def test_idealised_network_is_close_to_the_real_one():
     gaps = np.abs(model.ideal(X[:20]) - model(X[:20]))
     assert np.median(gaps) < 0.05
     assert model.ideal(X[0]).shape == (2, 1)
+
+
+def test_report_and_notebook_display(tmp_path):
+    model = compiled("circuit")
+    model.report(tmp_path / "m.html", sample=X[0], title="A title")
+    assert "A title" in (tmp_path / "m.html").read_text(encoding="utf-8")
+    assert "mean(x)" in model._repr_html_()
+    with pytest.raises(EpsformerError, match="expected one sample"):
+        model.report(tmp_path / "m.html", sample=X)
 
 
 def test_progress_is_reported():

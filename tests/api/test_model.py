@@ -81,6 +81,12 @@ def test_bad_options_are_refused(model):
         model.ideal(X)
 
 
+@pytest.mark.parametrize("name", ["save", "report", "to_onnx", "to_hf", "to_vnnlib", "to_json"])
+def test_writers_refuse_what_is_not_a_path(model, name):
+    with pytest.raises(EpsformerError, match="path must be the name of a file, got None"):
+        getattr(model, name)(None)
+
+
 CORNER = [[1, 11], [2, 12], [3, 13]]
 REGIONS = {
     # case -> samples inside, a sample outside, why

@@ -142,7 +142,7 @@ REFUSALS = [
     ({"f": lambda x: np.zeros((3, 2)), "lipschitz": 1}, r"shape \(3, 2\): expected \(2, k\)"),
     ({"f": lambda x: x[0], "features": 2, "lipschitz": 1}, "2 tokens or the 2 features"),
     ({"f": np.sum, "batched": True, "lipschitz": 1}, "one result a sample"),
-    ({"f": opaque, "lipschitz": 1, "where": "x > 2"}, "no point of the domain"),
+    ({"f": opaque, "lipschitz": 1, "where": "x - x > 0.5"}, "no point of the domain"),
 ]
 
 
@@ -189,10 +189,11 @@ def test_domain_is_copied_and_may_be_flat():
     [
         ({"lipschitz": 0}, "a formula needs no lipschitz"),
         ({"checkpoint": "values", "batched": True}, "a formula needs no batched or checkpoint"),
+        ({"where": "sum(x) >= 3"}, "no point of the domain has"),
         ({"f": TABLE}, "a table needs no domain"),
     ],
 )
-def test_arguments_without_effect_warn(arguments, message):
+def test_likely_mistakes_warn(arguments, message):
     with pytest.warns(EpsformerWarning, match=message):
         assert request(**arguments).basis == "proved"
 

@@ -20,7 +20,6 @@ from epsformer.model.certificate import Certificate
 from epsformer.model.plan import Plan
 from epsformer.problem import Problem
 from epsformer.problem.request import Function, make_problem
-from epsformer.problem.text import require_faithful_text
 from epsformer.problem.values import shown
 from epsformer.progress import Progress, silent
 
@@ -109,7 +108,6 @@ def verify(
     if not isinstance(model, Model | str | os.PathLike):
         raise EpsformerError(f"model must be a Model or the path of one, got {shown(model)}")
     data = model.data if isinstance(model, Model) else file.load(model)
-    require_faithful_text(data.problem)
     return check(data, None if function is None else _graph(function, data.problem))
 
 

@@ -34,7 +34,7 @@ class Inputs:
         """Set the box that inputs are compared with: K's, or else that of all finite numbers."""
         problem = self._problem
         lo, hi = np.full(self._shape, -self._largest), np.full(self._shape, self._largest)
-        if watching:
+        if watching and problem.table is None:
             lo, hi = -_round_up(-problem.lo, self._dtype), _round_up(problem.hi, self._dtype)
         self._lo, self._hi = lo, hi
         self._inner = float(lo.max()), float(hi.min())
@@ -50,7 +50,7 @@ class Inputs:
         batch = x[None] if single else x
         if batch.shape[1:] != self._shape:
             raise EpsformerError(self._wrong_shape(x.shape))
-        if len(batch) and not (self._box_decides and self._plainly_in_box(batch)):
+        if len(batch) and not (self._plainly_in_box(batch) and self._plainly_covered(batch)):
             self._inspect(batch)
         return batch, single
 
@@ -67,6 +67,12 @@ class Inputs:
             values = batch.ravel().tolist()
             return all(map(le, self._lists[0], values)) and all(map(le, values, self._lists[1]))
         return self._inner[0] <= float(batch.min()) and float(batch.max()) <= self._inner[1]
+
+    def _plainly_covered(self, batch: Array) -> bool:
+        """A quick test of what, besides the box, bounds the region."""
+        if self._box_decides:
+            return True
+        return len(batch) == 1 and bool(self._within_cut(batch.astype(np.float64))[0])
 
     def _inspect(self, batch: Array) -> None:
         stray = None
@@ -95,13 +101,15 @@ class Inputs:
         return max([self._lo.size, *(int(np.prod(node.shape)) for node in nodes)])
 
     def _covers(self, x: Array) -> Array:
-        if self._problem.table is not None:
-            keys, rows = self._keys(x), self._rows
-            return rows[np.searchsorted(rows, keys).clip(max=len(rows) - 1)] == keys
-        covered = ((self._lo <= x) & (x <= self._hi)).all(axis=(1, 2))
+        in_box = ((self._lo <= x) & (x <= self._hi)).all(axis=(1, 2))
+        return np.asarray(in_box if self._box_decides else in_box & self._within_cut(x))
+
+    def _within_cut(self, x: Array) -> Array:
+        """(batch,): whether each sample meets the condition, or else is a row of the table."""
         if self._problem.condition is not None:
-            covered &= satisfies(self._problem.condition, x)
-        return np.asarray(covered)
+            return satisfies(self._problem.condition, x)
+        keys, rows = self._keys(x), self._rows
+        return rows.take(rows.searchsorted(keys), mode="clip") == keys
 
     @cached_property
     def _rows(self) -> Array:

@@ -16,7 +16,7 @@ from epsformer.model.data import ModelData, Stage
 from epsformer.model.weights import Weights
 from epsformer.problem import Method
 from epsformer.problem.text import function_text
-from epsformer.problem.values import shown
+from epsformer.problem.values import path_name, shown
 
 
 class Model:
@@ -106,7 +106,7 @@ class Model:
         """Write a self-contained HTML page that steps ``sample`` (n, d) through the model."""
         from epsformer.report import render
 
-        require_writable(path)
+        require_writable(path_name("path", path))
         page = render(self._data, None if sample is None else self._inputs.one(sample), title)
         with atomic(path) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace")
@@ -127,13 +127,13 @@ class Model:
         """Write an ONNX graph: nodes for each block if ``unroll``, else one ``Scan``."""
         from epsformer.export.onnx import to_onnx
 
-        to_onnx(self._data, path, unroll=unroll)
+        to_onnx(self._data, path_name("path", path), unroll=unroll)
 
     def to_hf(self, path: PathLike) -> None:
         """Write a folder that ``transformers.AutoModel.from_pretrained`` loads."""
         from epsformer.export.hf import to_hf
 
-        to_hf(self._data, path)
+        to_hf(self._data, path_name("path", path))
 
     def to_vnnlib(
         self,
@@ -149,6 +149,7 @@ class Model:
 
         if small is not None and not isinstance(small, Model):
             raise EpsformerError(f"small must be a Model, got {shown(small)}")
+        path = path_name("path", path)
         tier = None if small is None else small.data
         to_vnnlib(self._data, path, instances=instances, seed=seed, timeout=timeout, small=tier)
 
@@ -156,7 +157,7 @@ class Model:
         """Write the tensors as exact fractions."""
         from epsformer.export.json import to_json
 
-        to_json(self._data, path)
+        to_json(self._data, path_name("path", path))
 
     def __repr__(self) -> str:
         text = " ".join(function_text(self._data.problem).split())

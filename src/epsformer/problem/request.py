@@ -7,7 +7,9 @@ from typing import Any
 
 from epsformer.errors import EpsformerError, EpsformerWarning, TraceError
 from epsformer.formula.defined import require_defined
+from epsformer.formula.enclose import enclose
 from epsformer.formula.graph import Graph
+from epsformer.formula.interval import Interval
 from epsformer.formula.parse import parse, parse_condition
 from epsformer.formula.trace import spot_check, trace
 from epsformer.problem import options
@@ -117,6 +119,9 @@ def _region(tokens: object, features: object, domain: object, where: object, dty
             f"where must be a condition as text, such as 'sum(x*x) <= 1', got {shown(where)}"
         )
     condition = None if where is None else parse_condition(where, n, d)
+    if condition is not None and (enclose(condition, Interval(lo[None], hi[None])).hi == 0).any():
+        message = f"no point of the domain has {shown(where)}, so the certificate covers nothing"
+        warnings.warn(message, EpsformerWarning, stacklevel=4)
     return {"tokens": n, "features": d, "lo": lo, "hi": hi, "where": where, "condition": condition}
 
 
