@@ -110,7 +110,7 @@ def test_a_1d_result_follows_its_axis_when_n_equals_d(text, expected):
         pytest.param("-" * 5000 + "x", "nested too deeply", id="signs"),
         pytest.param("x**" * 5000 + "x", "nested too deeply", id="powers"),
         pytest.param("x+" * limits.MAX_LENGTH + "x", "characters", id="length"),
-        pytest.param("ones(10**7)" + "+1" * 1000, "too large", id="constants"),
+        pytest.param("ones(10**6)" + "+1" * 1000, "too large", id="constants"),
         pytest.param("a=[1,1];" + f"a=[{'a,' * 99}];" * 6 + "a", "too large", id="lists of lists"),
     ],
 )

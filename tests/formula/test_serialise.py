@@ -61,7 +61,7 @@ def test_bad_nodes(node, message):
 
 def test_too_much_work_in_all():
     with pytest.raises(EpsformerError, match="entries in all"):
-        from_json([INPUT] + [{"op": "broadcast", "shape": [2, 2**23], "args": [0]}] * 20)
+        from_json([INPUT] + [{"op": "broadcast", "shape": [2, 2**21], "args": [0]}] * 20)
 
 
 def test_a_damaged_graph_is_refused_or_can_be_used():
