@@ -85,6 +85,7 @@ DOCUMENT_EDITS = [
     ("function.kind", "black box", "basis should be sampled, but is proved"),
     ("function.kind", "table", "lacks the tensor table.inputs"),
     ("function.graph", "__import__('os')", "graph"),
+    ("function.graph.1.op", "\n" + "x" * 5000, "graph: .{1,400}$"),
     ("domain.lo", 2, "reversed"),
     ("domain.lo", ["text", 0], "domain.lo must be a number or a matrix"),
     ("domain.where", "x > 0", "must come together"),

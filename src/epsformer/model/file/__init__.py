@@ -38,6 +38,12 @@ def load(path: PathLike) -> ModelData:
             document.require_format(content, FORMAT)
             return decode(content, file.tensors())
     except EpsformerError as error:
-        raise EpsformerError(f"cannot load {name}: {error}") from None
+        raise EpsformerError(f"cannot load {name}: {_one_line(str(error))}") from None
     except MemoryError:
         raise EpsformerError(f"cannot load {name}: there is not enough memory") from None
+
+
+def _one_line(cause: str) -> str:
+    """A cause may quote the file, whose text can be of any length and hold control characters."""
+    short = cause if len(cause) <= 400 else f"{cause[:200]} ... {cause[-150:]}"
+    return "".join(letter if letter.isprintable() else "?" for letter in short)

@@ -64,7 +64,7 @@ def opened(path: str | Path) -> Iterator[Container]:
     except OSError as error:
         raise EpsformerError(str(error.strerror or error).lower()) from None
     except SafetensorError as error:
-        raise EpsformerError(f"it is truncated or damaged ({str(error)[:200]})") from None
+        raise EpsformerError(f"it is truncated or damaged ({error})") from None
 
 
 def write(path: Path, text: str, tensors: Mapping[str, NDArray[Any]]) -> None:

@@ -43,7 +43,7 @@ def loads(text: str) -> "Record":
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
-        raise EpsformerError(f"its metadata is not valid JSON: {str(error)[:200]}") from None
+        raise EpsformerError(f"its metadata is not valid JSON: {error}") from None
     level = [[content]]
     for _ in range(MAX_NESTING + 1):
         level = _containers_in(level)
