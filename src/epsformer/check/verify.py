@@ -74,9 +74,8 @@ def _compare(data: ModelData, derived: Certificate) -> None:
                 f"the claimed {field.replace('_', ' ')} is {promise:.6g}, "
                 f"but the weights support only {figure}"
             )
-    if data.problem.eps is not None and derived.basis == claimed.basis:
-        if derived.bound > data.problem.eps:
-            raise CheckError(
-                f"the stated tolerance is {data.problem.eps:g}, "
-                f"but the weights support only {format_bound(derived.bound, 6)}"
-            )
+    if (eps := data.problem.eps) is not None and derived.bound > eps:
+        raise CheckError(
+            f"the stated tolerance is {eps:g}, "
+            f"but the weights support only {format_bound(derived.bound, 6)}"
+        )

@@ -10,6 +10,10 @@ from epsformer.errors import CheckError
 from epsformer.formula.program.rational import ZERO, Q, Span, exact
 
 
+class OutOfRangeError(CheckError, ArithmeticError):
+    """The floating-point type cannot be shown to hold a value."""
+
+
 @dataclass(frozen=True, slots=True)
 class Load:
     """A summary of terms to be added: the non-zero ones, and how large their sums can get."""
@@ -70,7 +74,7 @@ class Arithmetic:
         """At least (1 + unit)^roundings - 1, and at least (1 - unit)^-roundings - 1."""
         share = roundings * self.unit
         if share > Q(1, 4):
-            raise CheckError(f"a sum of {roundings} terms keeps no accuracy in {self.name}")
+            raise OutOfRangeError(f"a sum of {roundings} terms keeps no accuracy in {self.name}")
         return share * (1 + 2 * share)
 
     def slop(self, load: Load, block: int) -> Q:
@@ -86,4 +90,4 @@ class Arithmetic:
 
     def require_finite(self, magnitude: Q, block: int) -> None:
         if magnitude > self.largest:
-            raise CheckError(f"a value may overflow {self.name}", block)
+            raise OutOfRangeError(f"a value may overflow {self.name}", block)

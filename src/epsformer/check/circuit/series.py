@@ -126,18 +126,18 @@ def distance(curve: Curve, polynomial: arb_poly, piece: Span, part: Span, goal: 
         inner = arb_poly([arb((span.middle - piece.middle) * scale), arb(span.width / 2 * scale)])
         local = polynomial(inner)
         middle, radius = arb(span.middle), arb(span.width / 2)
-        bound, settled = None, False
+        bounds, settled = [], False
         at_middle = taylor(curve, middle, radius)
         if at_middle and (over_span := taylor(curve, middle + arb(0, radius), radius)):
             remainder = upper(over_span[ORDER])  # Lagrange's
-            bound = size(local - arb_poly(at_middle[:ORDER])) + remainder
-            settled = remainder <= max(goal / 32, bound / 32)
+            bounds.append(size(local - arb_poly(at_middle[:ORDER])) + remainder)
+            settled = remainder <= max(goal, *bounds) / 32
         if not settled:
             crude, play = _range_distance(curve, local, span)
-            bound = crude if bound is None else min(bound, crude)
-            settled = bound <= max(goal, worst) or play <= bound / 16 or splits >= MAX_SPLITS
+            bounds.append(crude)
+            settled = min(bounds) <= max(goal, worst) or play <= crude / 16 or splits >= MAX_SPLITS
         if settled:
-            worst = max(worst, bound)
+            worst = max(worst, min(bounds))
         else:
             waiting += [Span(span.lo, span.middle), Span(span.middle, span.hi)]
             splits += 1

@@ -108,10 +108,13 @@ def _horner(tape: Tape, claim: Any, ideals: list[Value]) -> Error:
         error = folds.add_square(tape, claim["square"], y, -ONE, ONE)
         q = Value(tape.form(row), y.truth.square().scaled(-ONE).shifted(ONE), error)
         for level, product in zip(reversed(range(len(products))), products, strict=True):
+            del tape.rows[rows[level + 2]]  # finished with: it may be cleared and used again
             if product["row"] != rows[level]:
                 raise CheckError("a spline's product goes to the wrong row", tape.block)
             error = ideals[level].error + folds.add_product(tape, product, q, inner)
             inner = Value(
-                tape.form(rows[level]), ideals[level].truth + q.truth * inner.truth, error
+                tape.form(rows[level]),
+                ideals[level].truth + q.truth * inner.truth,
+                error.rounded_up(),
             )
     return inner.error

@@ -15,7 +15,7 @@ from epsformer.check.circuit.machine import Atom, Machine, index
 from epsformer.check.circuit.rounding import Load
 from epsformer.errors import CheckError
 from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ZERO, Q, Span, exact
+from epsformer.formula.program.rational import ZERO, Q, Span, coarse, exact
 from epsformer.model.weights import UNITS
 
 Variable = tuple[Form, Span]
@@ -132,13 +132,14 @@ class Tape:
         slop = arithmetic.slop(total, block)
         if total.count == 2 and total.inexact == 0 and total.shrunk == 0:
             # One rounding in all: its error is relative to the result, and keeps the sign.
-            return Unit(slot, sign, offset, noise * (1 + arithmetic.unit), arithmetic.unit)
-        return Unit(slot, sign, offset, noise + slop, ZERO)
+            return Unit(slot, sign, offset, coarse(noise * (1 + arithmetic.unit)), arithmetic.unit)
+        return Unit(slot, sign, offset, coarse(noise + slop), ZERO)
 
     def _write(self, block: int, row: int, before: Span, points: list[list[Q]]) -> Write:
         """On each piece, only the units that are on count as terms of the row's sum.
 
-        One that is off adds at most its noise, and rounding that in errs by no more again.
+        One that is off can be stirred by its noise, but only at the end of the piece that it
+        faces. It then adds at most that noise, and rounding it in errs by no more again.
         """
         weights, arithmetic = self.machine.weights, self.machine.arithmetic
         out, bias = weights.w_2[block, row], exact(weights.b_2[block, row])
@@ -147,16 +148,21 @@ class Tape:
         for terms, ends in zip(ramps, points, strict=True):
             loads, noises = [], []
             for a, b in pairwise(ends) if len(ends) > 1 else [(ends[0], ends[0])]:
-                loads.append(Load())
-                noises.append(ZERO)
+                piece, steady, stirred = Load(), ZERO, [ZERO, ZERO]
                 for weight, unit in terms:
-                    peak = max(unit(a), unit(b))
-                    error = unit.noise + unit.relative * peak
+                    peak = unit.sign * (b if unit.sign > 0 else a) + unit.offset
                     if peak > 0:
-                        loads[-1] += Load.term(weight, Span(ZERO, peak + error))
-                        noises[-1] += abs(weight) * error
-                    elif error > 0:
-                        noises[-1] += 2 * (abs(weight) * error + arithmetic.tiny)
+                        error = unit.noise + unit.relative * peak
+                        piece += Load.term(weight, Span(ZERO, peak + error))
+                        steady += abs(weight) * error
+                    elif peak + unit.noise > 0:
+                        stir = 2 * (abs(weight) * unit.noise + arithmetic.tiny)
+                        if 2 * unit.noise < b - a:
+                            stirred[unit.sign > 0] += stir
+                        else:
+                            steady += stir
+                loads.append(piece)
+                noises.append(steady + max(stirred))
             load, noise = load + Load.worst(loads), noise + max(noises)
         noise = noise * (1 + arithmetic.gamma(16)) + arithmetic.slop(load, block)
-        return Write(bias, ramps, noise)
+        return Write(bias, ramps, coarse(noise))

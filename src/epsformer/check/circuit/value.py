@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ZERO, Q, Span, exact, up
+from epsformer.formula.program.rational import ZERO, Q, Span, coarse
 
 CAUSES = ("products", "curves", "softmax", "rounding")
 
@@ -29,8 +29,7 @@ class Error:
         return Error(tuple(share * abs(factor) for share in self.shares))
 
     def rounded_up(self) -> "Error":
-        """Shares that are floats, which keeps the rationals short."""
-        return Error(tuple(exact(up(share)) for share in self.shares))
+        return Error(tuple(map(coarse, self.shares)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,8 +51,6 @@ def derive(data: ModelData) -> Certificate:
     problem, claims = data.problem, data.claims
     if problem.graph is None or data.weights.pos.dtype.name != problem.dtype:
         raise CheckError("a circuit needs its function, and weights of its stated type")
-    if not claims["slack"] > 0:
-        raise CheckError("the claimed slack is not positive")
     region = Region(problem.lo, problem.hi, problem.condition).with_roundings(problem.dtype)
     program = lower(problem.graph, region, claims["slack"])
     ranges = find_ranges(program, region)

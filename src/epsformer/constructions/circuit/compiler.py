@@ -9,7 +9,7 @@ from epsformer.constructions.circuit.budget import allot
 from epsformer.constructions.circuit.layout import Layout
 from epsformer.constructions.circuit.schedule import Claim
 from epsformer.constructions.size import MAX_BYTES, MAX_DEPTH, sized
-from epsformer.errors import CheckError, EpsformerError
+from epsformer.errors import EpsformerError
 from epsformer.formula.program.lower import lower
 from epsformer.formula.program.ranges import find_ranges
 from epsformer.formula.program.rational import Q, nearest, up
@@ -30,6 +30,10 @@ def build(problem: Problem, progress: Progress = silent) -> ModelData:
     assert problem.eps is not None
     circuit = _Circuit(problem, problem.eps)
     outcome = circuit.compile(progress)
+    inexact = any(step.op == "unknown" for step in circuit.program.steps)
+    if not isinstance(outcome, ModelData) and inexact and problem.positions:
+        circuit = _Circuit(problem, problem.eps, by_token=True)
+        outcome = circuit.compile(progress)
     if isinstance(outcome, ModelData):
         return outcome
     raise _below_floor(circuit, outcome)
@@ -46,10 +50,12 @@ def plan(problem: Problem) -> Plan:
 
 
 class _Circuit:
-    def __init__(self, problem: Problem, eps: float) -> None:
+    """``by_token`` multiplies over the tokens one by one: with positions, but more accurately."""
+
+    def __init__(self, problem: Problem, eps: float, *, by_token: bool = False) -> None:
         assert problem.graph is not None
         self.problem, self.eps = problem, eps
-        self.slack = max(eps / 64, math.ulp(0))
+        self.slack = 0.0 if by_token else max(eps / 64, math.ulp(0))
         self.region = Region(problem.lo, problem.hi, problem.condition).with_roundings(
             problem.dtype
         )
@@ -86,7 +92,7 @@ class _Circuit:
     def compile(self, progress: Progress) -> ModelData | float:
         """The model, or else the least bound reached."""
         least = math.inf
-        with suppress(ArithmeticError, CheckError):  # floats cannot hold or follow the circuit
+        with suppress(ArithmeticError):  # floats cannot hold the circuit
             for budget in BUDGETS:
                 data = self._certified(self.layout(budget, progress), progress)
                 if data.certificate.bound <= self.eps:
@@ -138,14 +144,15 @@ def _below_floor(circuit: _Circuit, reached: float) -> EpsformerError:
     for _ in range(min(10, FLOOR_WORK // (circuit.program.live + 1))):
         if not (low < guess < high and math.isfinite(rung(guess))):
             break
-        if isinstance(_Circuit(problem, rung(guess)).compile(silent), ModelData):
+        attempt = _Circuit(problem, rung(guess), by_token=circuit.slack == 0)
+        if isinstance(attempt.compile(silent), ModelData):
             floor, high, guess = rung(guess), guess, guess - 2 if floor is None else low
         else:
             low = guess
         guess = guess if low < guess < high else (low + high) // 2
     advice = "Ask for that, or" if floor else "Raise eps, or"
     advice += ' use dtype="float64"' if problem.dtype == "float32" else " rescale the function"
-    if floor is None and not math.isfinite(reached):
+    if floor is None and not reached < size:
         return EpsformerError(
             f"eps={circuit.eps:g} is below the rounding floor of {problem.dtype} for this "
             f"function, or its values or slopes overflow that type. {advice}"

@@ -45,7 +45,7 @@ def _interpolation(levels: int) -> tuple[Floats, Floats, Floats]:
         return np.stack([(1 - s * s) ** i * end for i in range(levels + 1) for end in ends], 1)
 
     nodes = -np.cos(np.linspace(0, np.pi, 2 * levels + 2))
-    solve = np.linalg.inv(basis(nodes))
+    solve = np.linalg.inv(basis(nodes)).astype(float)
     return nodes, solve, basis(_PROBES) @ solve
 
 
@@ -81,7 +81,9 @@ def fit(
     A chord bridges each gap of the support.
     """
     nodes, solve, predict = _interpolation(levels)
-    knots, y, steepest = [], [], 0.0
+    knots: list[float] = []
+    y: list[float] = []
+    steepest = 0.0
     placed: dict[int, Floats] = {}  # knot -> c_0 to c_m, at the ends of spans
     with np.errstate(all="ignore"):
         for start, end in support:

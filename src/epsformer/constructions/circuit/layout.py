@@ -67,6 +67,7 @@ class Layout:
         if step.op in PURPOSES:
             schedule.task = (self._program.name(index), PURPOSES[step.op])
         inherited, self._excess = self._excess, None
+        claim: Claim
         if share.constant:
             level = nearest(self._ranges.results[index].middle)
             claim, form = {"constant": level}, Form({}, exact(level))

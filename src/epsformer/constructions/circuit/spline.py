@@ -166,7 +166,7 @@ def _tabulate(
 
 
 def _pivot(z: Floats) -> int:
-    """The knot for which slope times reach, summed over the units, is least. An end saves a unit."""
+    """The knot that makes the units' slopes times their reach least. An end saves a unit."""
     widths = np.diff(z)
     leftward, rightward = (z[1:] - z[0]) / widths, (z[-1] - z[:-1]) / widths
     cost = np.append(0, leftward.cumsum()) + np.append(rightward[::-1].cumsum()[::-1], 0)

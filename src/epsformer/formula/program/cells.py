@@ -4,7 +4,7 @@ In each box, each token lies in one of its cells. An axis of length 1 stands for
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -49,6 +49,36 @@ def enclose_form(form: Form, values: Mapping[int, Interval]) -> Interval:
         result = term if result is None else result + term
     assert result is not None
     return result if divisor == 1 else result / number(divisor)
+
+
+def enclose_arguments(
+    step: Step, steps: Sequence[Step], values: Mapping[int, Interval]
+) -> list[Interval]:
+    """The step's arguments, given the earlier steps' ``values``."""
+    args = [enclose_form(form, values) for form in step.args]
+    if step.op == "curve" and (other := _complete_squares(step.args[0], steps, values)):
+        args = [Interval(np.fmax(args[0].lo, other.lo), np.fmin(args[0].hi, other.hi))]
+    return list(map(within, args, step.arg_limits))
+
+
+def _complete_squares(
+    form: Form, steps: Sequence[Step], values: Mapping[int, Interval]
+) -> Interval | None:
+    """c(u + s)² + ku = c(u + s + h)² - ks - ch², where h = k/2c. So x - x² >= 0 on [0, 1]."""
+    completed = {}
+    for variable, c in list(form.terms.items()):
+        inner = steps[variable].args[0] if steps[variable].op == "square" else Form()
+        if list(inner.terms.values()) == [1] and inner.terms.keys() <= form.terms.keys():
+            [u] = inner.terms
+            if u not in completed and variable in form.terms:
+                half = form.terms[u] / (2 * c)
+                completed[variable] = enclose_form(inner.shifted(half), values).square()
+                form = form - inner.scaled(form.terms[u]).shifted(c * half * half)
+    return (
+        enclose_form(form, {v: completed.get(v) or values[v] for v in form.terms})
+        if completed
+        else None
+    )
 
 
 def enclose_step(step: Step, args: list[Interval], x: Interval) -> Interval:

@@ -10,8 +10,10 @@ from epsformer.formula.functions import FUNCTIONS
 from epsformer.formula.graph import JUMPS
 from epsformer.formula.interval import Interval
 
-_PARTIAL = ("power", "log", "log2", "log10", "log1p", "tan")
-_PARTIAL += ("arcsin", "arccos", "arccosh", "arctanh")
+_PARTIAL = (
+    *("power", "log", "log2", "log10", "log1p"),
+    *("tan", "arcsin", "arccos", "arccosh", "arctanh"),
+)
 
 
 @dataclass(frozen=True)

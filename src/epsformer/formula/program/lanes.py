@@ -48,7 +48,9 @@ class Lanes:
         if self.axis is None:
             return self
         wanted = range(algebra.graph.tokens) if tokens is None else tokens
-        return Lanes(along(self.forms, self.axis, lambda a: [algebra.pick(*a, j) for j in wanted]))
+        return Lanes(
+            along(self.forms, self.axis, lambda a: [algebra.pick(a[0], j) for j in wanted])
+        )
 
     def spread(self, algebra: Algebra, axis: int | None) -> "Lanes":
         """The array with the tokens on ``axis``, whose length is 1 or the number of tokens."""

@@ -22,14 +22,16 @@ MAX_ENTRIES = 500_000  # that one token holds, in all the graph's arrays togethe
 
 
 def lower(graph: Graph, region: Region, slack: float) -> Program:
-    """The program that computes ``graph`` on ``region``, whatever ``slack`` > 0 is.
+    """The program that computes ``graph`` on ``region``, whatever ``slack`` is.
 
     ``slack`` sets the size of the ``unknown`` step that a product over many tokens may need.
+    With none, such a product goes token by token.
     """
     algebra = Algebra(graph)
     if region.condition is not None:
         _note_condition(algebra, region.condition)
-    arrays = _Lowering(algebra, partial(_product, algebra, region, exact(slack))).run(graph)
+    product = partial(_product, algebra, region, exact(slack))
+    arrays = _Lowering(algebra, product if slack > 0 else None).run(graph)
     return algebra.finish(list(arrays[-1].spread(algebra, 0).forms[0]))
 
 
@@ -40,12 +42,7 @@ def _product(algebra: Algebra, region: Region, slack: Q, a: Form) -> Form:
 
 def _note_condition(algebra: Algebra, condition: Graph) -> None:
     """Note each comparison that must hold for ``condition`` to hold."""
-
-    def product(a: Form) -> Form:
-        line = [algebra.pick(a, token) for token in range(condition.tokens)]
-        return lines.reduce_line(algebra, "prod", line)
-
-    arrays = _Lowering(algebra, product).run(condition)
+    arrays = _Lowering(algebra, None).run(condition)
     required = {len(condition.nodes) - 1}
     for index, node in reversed(list(enumerate(condition.nodes))):
         if index in required and node.op in ("minimum", "min", "reshape", "broadcast", "concat"):
@@ -58,7 +55,7 @@ def _note_condition(algebra: Algebra, condition: Graph) -> None:
 
 
 class _Lowering:
-    def __init__(self, algebra: Algebra, product: Callable[[Form], Form]) -> None:
+    def __init__(self, algebra: Algebra, product: Callable[[Form], Form] | None) -> None:
         self.algebra = algebra
         self.tokens = algebra.graph.tokens
         self.across: dict[str, Callable[[Form], Form]] = {
@@ -66,8 +63,9 @@ class _Lowering:
             "mean": algebra.mean,
             "max": algebra.top,
             "min": lambda a: -algebra.top(-a),
-            "prod": product,
         }
+        if product is not None:
+            self.across["prod"] = product
         self.pairs: dict[str, Callable[[Form, Form], Form]] = {
             "add": Form.__add__,
             "sub": Form.__sub__,
@@ -127,7 +125,9 @@ class _Lowering:
 
     def _reduce(self, op: str, a: Lanes, axis: int) -> Lanes:
         if a.axis == axis:
-            return Lanes(a.map(self.across[op]).forms)
+            if op in self.across:
+                return Lanes(a.map(self.across[op]).forms)
+            a = a.gathered(self.algebra)
         forms = along(a.forms, axis, lambda line: [lines.reduce_line(self.algebra, op, line)])
         return Lanes(forms, a.axis)
 

@@ -7,6 +7,7 @@ import numpy as np
 from epsformer.errors import EpsformerError
 from epsformer.formula.interval import Interval
 from epsformer.formula.program.cells import (
+    enclose_arguments,
     enclose_form,
     enclose_step,
     interval_of,
@@ -45,13 +46,12 @@ def find_ranges(program: Program, region: Region) -> Ranges:
     last_use.update({v: len(program.steps) for form in program.outputs for v in form.terms})
     for index, step in enumerate(program.steps):
         name = f"`{program.name(index)}`" if step.args else "x"
-        pairs = zip(step.args, step.arg_limits, strict=True)
-        args = [within(enclose_form(form, values), limits) for form, limits in pairs]
+        args = enclose_arguments(step, program.steps, values)
         spans = [_span(*pair, name) for pair in zip(args, step.arg_limits, strict=True)]
         if step.op != "curve":
             result = enclose_step(step, args, x)
         else:
-            curve, support = step.detail, (spans[0],)
+            curve, support = step.detail, tuple(spans)
             if curve.continuous(curve.enclose(interval_of(spans[0]))).all():
                 result = curve.enclose(args[0])
             else:

@@ -37,6 +37,11 @@ def down(value: Q) -> float:
     return 0.0 - up(-value)
 
 
+def coarse(value: Q) -> Q:
+    """``value`` rounded up to a float, which keeps a chain of bounds from growing long."""
+    return exact(up(value))
+
+
 @dataclass(frozen=True, slots=True)
 class Span:
     """The closed interval [lo, hi]."""

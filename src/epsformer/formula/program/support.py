@@ -4,7 +4,6 @@ Boxes of inputs are halved until each is outside K or keeps the argument clear o
 """
 
 from collections.abc import Sequence
-from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from epsformer.errors import EpsformerError
 from epsformer.formula.enclose import enclose
 from epsformer.formula.graph import JUMPS
 from epsformer.formula.interval import Interval
-from epsformer.formula.program.cells import enclose_form, enclose_step, interval_of, within
+from epsformer.formula.program.cells import enclose_arguments, enclose_step, interval_of
 from epsformer.formula.program.curve import Curve
 from epsformer.formula.program.rational import Span, exact
 from epsformer.formula.program.region import Region
@@ -78,11 +77,11 @@ class _Search:
             argument = self._argument(lo, hi, token)
             values = self.curve.enclose(argument)
             clear = self.curve.continuous(values)
-            size = max(size, values.abs().lo[clear].max(initial=0))
+            size = max(size, float(values.abs().lo[clear].max(initial=0)))
             self.work += (len(self.cone) + 4) * (lo[..., 0].size + ROUND_WORK)
             last = self.work > WORK or turn == HALVINGS * len(variables)
-            if last and not clear.all():
-                self._refuse(lo[~clear], hi[~clear], token)
+            if (last or turn % 8 == 0) and not clear.all():
+                self._refuse(lo[~clear], hi[~clear], token, unless_unproved=not last)
             done = clear & (last | (values.mag <= LOOSENESS * size))
             settled.append(np.stack([argument.lo, argument.hi], 1)[done])
             if done.all():
@@ -125,8 +124,7 @@ class _Search:
         values: dict[int, Interval] = {}
         for k in (*self.cone, self.index):
             step = self.program.steps[k]
-            pairs = zip(step.args, step.arg_limits, strict=True)
-            args = [within(enclose_form(form, values), limits) for form, limits in pairs]
+            args = enclose_arguments(step, self.program.steps, values)
             if k < self.index:
                 result, limit = enclose_step(step, args, x), interval_of(self.known[k])
                 values[k] = Interval(  # where the result is NaN, this leaves the known range
@@ -136,7 +134,7 @@ class _Search:
         ends = (np.broadcast_to(end, (*lo.shape[:2], 1)) for end in (args[0].lo, args[0].hi))
         return Interval(*(end[:, token, 0] for end in ends))
 
-    def _refuse(self, lo: Floats, hi: Floats, token: int) -> NoReturn:
+    def _refuse(self, lo: Floats, hi: Floats, token: int, *, unless_unproved: bool) -> None:
         """Name a point at which the curve fails, or else the place that could not be cleared."""
         chosen = np.unique(np.linspace(0, len(lo) - 1, 256).astype(int))
         lo, hi = lo[chosen], hi[chosen]
@@ -146,16 +144,21 @@ class _Search:
         failing = inside
         for end in (argument.lo, argument.hi):
             failing = failing & ~self.curve.continuous(self.curve.enclose(Interval.point(end)))
+        if unless_unproved and not failing.any():
+            return
+        place = points[np.argmax(failing if failing.any() else inside)]
+        if not failing.any():  # "near 0" reads better than "near 8.67362e-19"
+            place = np.where(np.abs(place) < 1e-12 * (self.region.hi - self.region.lo), 0, place)
         entries = np.array2string(
-            points[np.argmax(failing if failing.any() else inside)],
+            place,
             separator=", ",
             threshold=24,
             formatter={"float_kind": "{:.6g}".format},
         )
-        name, place = self.program.name(self.index), "x = " + " ".join(entries.split())
+        name, at = self.program.name(self.index), "x = " + " ".join(entries.split())
         if self.curve.name in JUMPS:
             raise EpsformerError(
-                f"`{name}` jumps near {place}, and no Transformer is uniformly close to a jump. "
+                f"`{name}` jumps near {at}, and no Transformer is uniformly close to a jump. "
                 "Write a kink with abs, maximum or clip, cut the jump out with `where`, or ask "
                 'method="compact" for an L_p bound'
             )
@@ -163,7 +166,7 @@ class _Search:
         if not failing.any():
             trouble = "has a pole, or could not be shown to be defined, near"
         raise EpsformerError(
-            f"`{name}` {trouble} {place}. Narrow the domain, or cut the place out with `where`"
+            f"`{name}` {trouble} {at}. Narrow the domain, or cut the place out with `where`"
         )
 
 

@@ -5,7 +5,7 @@ import math
 from epsformer.formula.program.algebra import EXP, Algebra, constant
 from epsformer.formula.program.curve import Curve
 from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ONE, ZERO, Q, Span, exact, up
+from epsformer.formula.program.rational import ONE, ZERO, Q, Span, coarse, exact
 
 FEW_TOKENS = 6
 
@@ -54,7 +54,7 @@ def _by_size_and_sign(algebra: Algebra, a: Form, span: Span, slack: Q) -> Form:
     reach = max(span.magnitude, exact(2.0**-500))
     wanted = min(slack / (2 * (tokens + 2) * reach ** (tokens - 1)), reach / (2 * tokens))
     delta = Q(2) ** (wanted.p.bit_length() - wanted.q.bit_length() - 1)
-    scale = exact(up(reach + delta)) ** (tokens - 1)
+    scale = coarse(reach + delta) ** (tokens - 1)
     radius = (tokens + 2) * delta * scale
     result = _by_logarithms(algebra, algebra.apply("abs", a).shifted(delta))
     if span.lo < 0:
@@ -64,4 +64,4 @@ def _by_size_and_sign(algebra: Algebra, a: Form, span: Span, slack: Q) -> Form:
         result = algebra.multiply(result, sign)
         radius += tokens * scale * (reach + delta) / 2**52
     [owner] = algebra.record("sum", result).terms  # no two products share a remainder
-    return result + algebra.record("unknown", detail=(exact(up(radius)), owner))
+    return result + algebra.record("unknown", detail=(coarse(radius), owner))

@@ -1,0 +1,131 @@
+"""The checker passes no circuit that breaks its bound."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import epsformer
+from epsformer.check.verify import verify
+from epsformer.errors import CheckError
+from epsformer.formula.evaluate import evaluate
+from epsformer.runtime import reference
+from tests import mutants
+from tests.circuit.cases import Case
+from tests.circuit.oracle import hard_points
+
+SUBJECTS = {
+    "square": Case("x**2", eps=1e-4),
+    "pooling": Case("x*mean(x) - max(x)", 3, eps=1e-3),
+    "sine": Case("sin(9*x)", eps=1e-4),
+    "cusp": Case("sqrt(abs(x))", eps=2e-2),
+    "sort": Case("sort(x, axis=0)", 3),
+    "reused rows": Case("x*x*x*x*x*x*x*x", eps=5e-2),
+    "single": Case("exp(x) + x[0]", 2, eps=1e-3, options={"dtype": "float32"}),
+}
+MUTANTS = 100  # of each subject
+
+
+def error_at(data, x):
+    with np.errstate(all="ignore"):
+        output = reference.forward(data.weights, x, data.problem.outputs)
+        return np.abs(output - evaluate(data.problem.graph, x)).max()
+
+
+@pytest.mark.parametrize("name", SUBJECTS)
+def test_no_mutant_that_breaks_its_bound_passes(name):
+    data, rng = SUBJECTS[name].compile().data, np.random.default_rng(7)
+    mutators = [*mutants.WEIGHT_MUTATORS, *mutants.STATEMENT_MUTATORS, *[mutants.change_weight] * 4]
+    caught = 0
+    for number in range(MUTANTS):
+        mutant = mutators[number % len(mutators)](data, rng)
+        try:
+            verify(mutant.data)
+        except CheckError as error:
+            caught += 1
+            if mutant.description.startswith(("w_", "b_", "blank")):
+                assert error.block is not None, mutant.description
+                assert str(error).startswith("stage "), mutant.description
+        else:
+            x = hard_points(mutant.data, rng)
+            assert error_at(mutant.data, x) <= mutant.data.certificate.bound, mutant.description
+    assert caught >= 0.75 * MUTANTS
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_spike_too_narrow_to_sample_is_caught(seed):
+    """Three spare units make a tent 2^-30 wide, and the claims are made to own them or not."""
+    rng = np.random.default_rng(seed)
+    data = Case("relu(x) + 0.5*x", eps=1e-3).compile().data
+    tensors, centre = mutants.editable(data), np.round(rng.uniform(-0.9, 0.9) * 1024) / 1024
+    claims = {**data.claims, "steps": [dict(claim) for claim in data.claims["steps"]]}
+    claim = claims["steps"][-1]
+    block, [used] = claim["move"]
+    spare = [unit for unit in range(4) if unit != used]
+    tensors["w_1"][block, spare, 0] = 1
+    tensors["b_1"][block, spare] = -centre - 2.0**-31 * np.array([-1, 0, 1])
+    tensors["w_2"][block, claim["row"], spare] = 2.0**24 * np.array([1, -2, 1])
+    if seed % 3:
+        claim["move"] = [block, [used, *spare]]
+    if seed % 3 == 2:  # and claim nothing of the steps, so that only the final bound can object
+        del claim["error"]
+        claims["outputs"] = [{"copies": output["copies"]} for output in claims["outputs"]]
+    certificate = replace(data.certificate, bound=1e-3)
+    mutant = replace(mutants.with_tensors(data, tensors), claims=claims, certificate=certificate)
+    assert error_at(mutant, rng.uniform(-1, 1, (10_000, 1, 1))) < 1e-3
+    assert error_at(mutant, np.full((1, 1, 1), centre)) > 1e-3
+    with pytest.raises(CheckError):
+        verify(mutant)
+
+
+@pytest.mark.parametrize("name", ["square", "pooling", "sine", "cusp", "single"])
+def test_the_bound_derived_for_altered_weights_holds(name):
+    """With no claimed errors to stop it early, the checker must bound whatever it is given."""
+    data, rng = SUBJECTS[name].compile().data, np.random.default_rng(3)
+    claims = dict(data.claims)
+    for key in ("steps", "outputs"):
+        claims[key] = [{k: v for k, v in claim.items() if k != "error"} for claim in claims[key]]
+    certificate = replace(data.certificate, bound=1e6)
+    data = replace(data, claims=claims, certificate=certificate)
+    data = replace(data, problem=replace(data.problem, eps=1e6))
+    bounded = 0
+    for _ in range(30):
+        mutant = mutants.change_weight(data, rng)
+        try:
+            bound = verify(mutant.data).bound
+        except CheckError:
+            continue
+        bounded += 1
+        assert error_at(mutant.data, hard_points(mutant.data, rng)) <= bound, mutant.description
+    assert bounded >= 10
+
+
+def test_a_failure_names_the_block_that_was_changed():
+    data = Case("x**2").compile().data
+    tensors = mutants.editable(data)
+    tensors["w_2"][2, data.claims["steps"][1]["row"], 1] *= 1.001
+    with pytest.raises(CheckError, match=r"stage 'x\*\*2', block 2: `x\*\*2` is claimed"):
+        verify(mutants.with_tensors(data, tensors))
+
+
+def test_a_stray_unit_that_could_overflow_is_caught():
+    data = Case("relu(x)").compile().data
+    tensors = mutants.editable(data)
+    tensors["w_1"][0, 3, 0], tensors["b_1"][0, 3] = 1e308, 1e308
+    with pytest.raises(CheckError, match="block 0: no claim explains unit 3"):
+        verify(mutants.with_tensors(data, tensors))
+
+
+def test_verify_against_the_users_own_formula():
+    model = Case("x*mean(x) + sin(x)", 4).compile()
+    assert epsformer.verify(model, "sin(x) + (sum(x)/4)*x").bound <= model.certificate.bound
+    for wrong in ("x*mean(x) + cos(x)", "x*mean(x) + sin(x) + 1e-5", "x*sum(x) + sin(x)", "x"):
+        with pytest.raises(CheckError):
+            epsformer.verify(model, wrong)
+
+
+def test_the_stated_text_is_what_is_checked():
+    data = Case("1/x", options={"where": "abs(x) >= 0.5"}, eps=1e-3).compile().data
+    for change in ({"formula": "2/x"}, {"where": "abs(x) >= 0.25"}, {"where": None}):
+        with pytest.raises(CheckError):
+            verify(replace(data, problem=replace(data.problem, **change)))
