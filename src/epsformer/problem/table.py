@@ -1,5 +1,6 @@
 """A function given by its values on finitely many inputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,8 @@ class Table:
     """``inputs`` (rows, tokens, features) and their ``outputs`` (rows, tokens, outputs).
 
     Outputs of shape (rows,) or (rows, 1, k) are given to every token. Both arrays are copied to
-    read-only float64. ``name`` is for display.
+    read-only float64. ``name`` is for display. ``input_names`` and ``output_names`` name a row's
+    values token by token, as a CSV file's header does; k output names serve every token.
 
     >>> Table([[[0.0], [1.0]], [[2.0], [3.0]]], [5, 7])
     Table(2 rows, 2 tokens, 1 features, 1 outputs)
@@ -27,8 +29,17 @@ class Table:
     inputs: NDArray[np.float64]
     outputs: NDArray[np.float64]
     name: str | None
+    input_names: tuple[str, ...] | None
+    output_names: tuple[str, ...] | None
 
-    def __init__(self, inputs: ArrayLike, outputs: ArrayLike, name: str | None = None) -> None:
+    def __init__(
+        self,
+        inputs: ArrayLike,
+        outputs: ArrayLike,
+        name: str | None = None,
+        input_names: Sequence[str] | None = None,
+        output_names: Sequence[str] | None = None,
+    ) -> None:
         if name is not None and not isinstance(name, str):
             raise EpsformerError(f"a table's name must be a string, got {shown(name)}")
         x = _samples(real_array("the table's inputs", inputs))
@@ -41,6 +52,9 @@ class Table:
         object.__setattr__(self, "inputs", _finite_copy("inputs", x))
         object.__setattr__(self, "outputs", _finite_copy("outputs", y))
         object.__setattr__(self, "name", name)
+        object.__setattr__(self, "input_names", _names("input_names", input_names, x[0].size))
+        counts = y[0].size, y.shape[2]
+        object.__setattr__(self, "output_names", _names("output_names", output_names, *counts))
 
     def __repr__(self) -> str:
         rows, tokens, features = self.inputs.shape
@@ -48,7 +62,7 @@ class Table:
         return f"Table({rows} rows, {tokens} tokens, {features} features, {outputs} outputs)"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.inputs, self.outputs, self.name)
+        return Table, (self.inputs, self.outputs, self.name, self.input_names, self.output_names)
 
 
 def _samples(x: NDArray[Any]) -> NDArray[Any]:
@@ -69,6 +83,16 @@ def _samples(x: NDArray[Any]) -> NDArray[Any]:
             f"the limit is {MAX_TABLE_ENTRIES:,}"
         )
     return x
+
+
+def _names(what: str, names: Any, *counts: int) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    found = tuple(names) if np.iterable(names) and not isinstance(names, str) else ()
+    if len(found) not in counts or not all(isinstance(name, str) for name in found):
+        expected = " or ".join(map(str, sorted(set(counts))))
+        raise EpsformerError(f"{what} must be a list of {expected} strings, got {shown(names)}")
+    return tuple(map(str, found))
 
 
 def _finite_copy(side: str, array: NDArray[Any]) -> NDArray[np.float64]:

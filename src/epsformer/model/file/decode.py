@@ -13,7 +13,7 @@ from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData, RowLabel, Stage
 from epsformer.model.exact import MAX_BITS, exact_weights
 from epsformer.model.file.document import Record
-from epsformer.model.file.encode import EXTRA, TABLE_INPUTS, TABLE_OUTPUTS
+from epsformer.model.file.encode import EXTRA, TABLE_INPUTS, TABLE_NAMES, TABLE_OUTPUTS
 from epsformer.model.weights import TENSOR_NAMES, Weights, shapes
 from epsformer.problem import Problem, Table, options
 from epsformer.problem.domain import box, require_representable, sample_shape
@@ -106,7 +106,8 @@ def _function(record: Record, shape: tuple[int, int, int], unread: Tensors) -> d
         rows = _length(unread, TABLE_INPUTS, 0)
         inputs = _take(unread, TABLE_INPUTS, (rows, n, d), "float64")
         outputs = _take(unread, TABLE_OUTPUTS, (rows, n, k), "float64")
-        return {"name": name, "table": Table(inputs, outputs, name)}
+        names = (record.texts(key) if record.has(key) else None for key in TABLE_NAMES)
+        return {"name": name, "table": Table(inputs, outputs, name, *names)}
     lipschitz = record.size("lipschitz") if record.has("lipschitz") else None
     return {"name": name, "lipschitz": lipschitz}
 

@@ -13,6 +13,7 @@ from epsformer.problem import Problem
 FORMAT = 1
 TABLE_INPUTS = "table.inputs"
 TABLE_OUTPUTS = "table.outputs"
+TABLE_NAMES = ("input_names", "output_names")
 EXTRA = "extra."  # before the name of each of ``ModelData.extras``
 
 
@@ -69,7 +70,8 @@ def _function(problem: Problem) -> dict[str, Any]:
         graph = to_json(problem.graph)
         return {"kind": "graph", "name": name, "formula": problem.formula, "graph": graph}
     if problem.table is not None:
-        return {"kind": "table", "name": name}
+        sides = {key: getattr(problem.table, key) for key in TABLE_NAMES}
+        return {"kind": "table", "name": name} | sides
     return {"kind": "black box", "name": name, "lipschitz": _float(problem.lipschitz)}
 
 
