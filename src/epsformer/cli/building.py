@@ -81,7 +81,7 @@ def build(
     from epsformer.problem.reading import read_table
 
     reference = split_reference(f)
-    is_table = reference is None and (request.is_data_file(f) or bool(outputs))
+    is_table = reference is None and request.is_data_file(f)
     source = f if is_table else reference[0] if reference else None
     if context.info_name == "plan":
         output = None
@@ -118,7 +118,7 @@ def build(
     except CheckError:
         raise
     except EpsformerError as error:
-        raise EpsformerError(request.with_lines(str(error), file.lines, f)) from None
+        raise EpsformerError(request.with_lines(str(error), file)) from None
 
 
 def _finish(function: Any, arguments: dict[str, Any], output: str | None) -> None:

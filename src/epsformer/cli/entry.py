@@ -62,6 +62,8 @@ def _dispatch(arguments: list[str]) -> None:
     except typer.TyperException as error:
         path = getattr(getattr(error, "ctx", None), "command_path", "epsformer")
         message = " ".join(error.format_message().split())
+        if "extra argument" in message:
+            message += "; put a formula or a name that has spaces in quotes"
         raise EpsformerError(f"{message} (see '{path} --help')") from None
 
 

@@ -34,7 +34,7 @@ def report(
     if sample is not None:
         x = read_samples(
             sample, loaded.tokens, loaded.features, inputs=inputs or (), decimal=decimal,
-            known=table and table.input_names,
+            known=table.input_names if table else None,
         ).values[0]  # fmt: skip
     with progress_bar("drawing"):
         loaded.report(output, x, title)

@@ -59,17 +59,12 @@ def verify(
     claimed = fields.pop("certificate")
     if function is not None:
         fields["function"] = f"{function} (from --function)"
-    scope = {
-        "proved": [("checked", "the weights, and their distance from the function")],
-        "assumed": [
-            ("checked", "the weights, against the function's values as stored in the file"),
-            ("not checked", "those values, and the Lipschitz constant"),
-        ],
-        "sampled": [
-            ("checked", "the weights, against the function's values as stored in the file"),
-            ("not checked", "those values, and the sampled error, which is only an estimate"),
-        ],
-    }[derived.basis]
+    scope = [("checked", "the weights, and their distance from the function")]
+    if derived.basis != "proved":
+        scope = [
+            ("checked", "the weights, and the figures given what the file says of the function"),
+            ("not checked", "the function itself, which is not in the file; see the notes"),
+        ]
     say_fields(
         [
             *fields.items(),

@@ -6,7 +6,7 @@ from epsformer.api import Model
 from epsformer.formula.evaluate import evaluate
 
 _SAMPLES = 4096
-_MULTIPRECISION_SAMPLES = 128
+_MULTIPRECISION_SAMPLES = 512
 
 
 def measure(model: Model) -> tuple[float, str]:

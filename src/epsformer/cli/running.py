@@ -49,11 +49,11 @@ def run(
     with progress_bar("reading") as progress:
         samples = reading.read_samples(
             source, loaded.tokens, loaded.features, inputs=inputs or (), decimal=decimal,
-            known=table and table.input_names,
+            known=table.input_names if table else None,
         )  # fmt: skip
         y = _in_pieces(loaded, samples, progress)
-    names = reading.output_header(loaded.tokens, loaded.outputs, table and table.output_names)
-    header = names if samples.header else None
+    names = table.output_names if table else None
+    header = reading.output_header(loaded.tokens, loaded.outputs, names) if samples.header else None
     if output is None:
         return reading.write_rows(sys.stdout, y, header)
     with progress_bar("saving"):

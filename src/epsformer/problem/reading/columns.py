@@ -66,7 +66,7 @@ def data_columns(sheet: Sheet, taken: Sequence[int] = ()) -> list[int]:
     if sheet.names is None or len(kept) < 2:
         return kept
     name, cells = _key(names[kept[0]]), sheet.columns[kept[0]]
-    if name in ("", "unnamed:0") and all(c.isdigit() or not is_value(c) for c in cells):
+    if name in ("", "unnamed: 0") and all(c.isdigit() or not is_value(c) for c in cells):
         return kept[1:]  # as pandas and R write row labels
     if name in _INDEX_NAMES and all(map(str.isdigit, cells)) and len(set(cells)) == len(cells):
         leave_out(sheet, kept[:1], "it numbers the rows")
@@ -86,5 +86,5 @@ def leave_out(sheet: Sheet, columns: Sequence[int], reason: str) -> None:
 
 
 def _key(name: str) -> str:
-    name = unicodedata.normalize("NFKC", name).casefold().strip()
-    return re.sub(r"^['#](?=.)|(?<=.)[\s_.-]+(?=.)", "", name).strip()
+    name = re.sub("^['#](?=.)", "", unicodedata.normalize("NFKC", name).casefold().strip())
+    return re.sub(r"(?<=\w)[\s_.-]+(?=[\w(])", "", name.strip())

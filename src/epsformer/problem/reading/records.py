@@ -12,8 +12,8 @@ from epsformer.problem.reading.numbers import is_value
 MAX_CELLS = 10_000_000
 MAX_LINE_LENGTH = 2**21
 
-_SEPARATORS = "\t;|, "  # by precedence; a space stands for any run of blanks
-_DECLARED = re.compile(r'"?sep=(.)"?\s*', re.I)  # Excel's first line
+_SEPARATORS = "\t;|,"  # by precedence. Failing these, " " stands for any run of blanks
+_DECLARED = re.compile(r'"?sep=([\t;|, ])"?\s*', re.I)  # Excel's first line
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 500  # of each line
 
@@ -38,7 +38,7 @@ class Record(NamedTuple):
 
 def find_separator(lines: Sequence[str], decimal: str | None) -> str:
     """The separator that the file declares, or else the one that sets most numbers apart."""
-    if (declared := _DECLARED.fullmatch(lines[0])) and declared[1] in _SEPARATORS:
+    if declared := _DECLARED.fullmatch(lines[0]):
         return declared[1]
     wanted = (line for line in lines if line.strip() and not line.startswith("# "))
     sample = [line[:_SAMPLE_CHARACTERS] for line in islice(wanted, _SAMPLE_LINES)]
@@ -51,8 +51,12 @@ def find_separator(lines: Sequence[str], decimal: str | None) -> str:
         return values, any(len(row) > 1 for row in rows)
 
     usable = _SEPARATORS if decimal != "," or quoted else _SEPARATORS.replace(",", "")
-    best = max(usable[:-1], key=score)
-    return " " if score(" ")[0] > score(best)[0] else best
+    best = max(usable, key=score)
+    values, splits = score(best)
+    words = [word for line in sample for word in _split(line, " ")]
+    if splits and (best != "," or not all(map(is_value, words))):
+        return best
+    return " " if sum(map(is_value, words)) > values else best
 
 
 def records(lines: Sequence[str], separator: str) -> Iterator[Record]:
@@ -85,7 +89,7 @@ def _count_cells(line: str, separator: str) -> int:
 
 def _split(line: str, separator: str) -> list[str]:
     if '"' not in line:
-        cells = line.split() if separator == " " else line.split(separator)
+        cells = re.findall("[^ \t]+", line) if separator == " " else line.split(separator)
         return [cell.strip() for cell in cells]
     text = line.strip() if separator == " " else line
     try:

@@ -69,7 +69,9 @@ def _columns(
     else:
         columns = data_columns(sheet)
         text = [column for column in columns if is_text(sheet, column)]
-        if text and len(columns) - len(text) == count:
+        # Without a header, "5 1" is more likely the middle of a wrongly split "0,5 1,5".
+        labels = sheet.names or not any(sheet.columns[c][0][:1].isdigit() for c in text)
+        if text and labels and len(columns) - len(text) == count:
             leave_out(sheet, text, "it holds no numbers")
             columns = [column for column in columns if column not in text]
         if known and sheet.names and len(columns) == count:

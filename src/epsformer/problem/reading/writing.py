@@ -48,7 +48,7 @@ def write_rows(
     """Write one sample a row, token by token, in the fewest digits that give the same float64."""
     if header is not None:
         plain = all(name.isidentifier() for name in header)
-        quoting = csv.QUOTE_MINIMAL if plain else csv.QUOTE_ALL  # so that no `;` starts a cell
+        quoting: Any = csv.QUOTE_MINIMAL if plain else csv.QUOTE_ALL  # so that no `;` starts a cell
         writer = csv.writer(stream, delimiter=separator, lineterminator="\n", quoting=quoting)
         writer.writerow(map(_as_text, header))
     for start in range(0, len(y), _ROWS_AT_ONCE):
