@@ -85,12 +85,6 @@ def clip_above(rows: Iterable[int]) -> list[Block]:
     return _pack([Unit({row: 1}, 0, {row: -1}) for row in rows])
 
 
-def clamp(rows: Iterable[int], lo: Number, hi: Number) -> list[Block]:
-    """z_r -> z_r + relu(lo - z_r) - relu(z_r - hi). It rounds at the scale of z_r."""
-    pairs = [(Unit({r: -1}, lo, {r: 1}), Unit({r: 1}, -hi, {r: -1})) for r in rows]
-    return _pack([unit for pair in pairs for unit in pair])
-
-
 def affine(maps: dict[int, Piece]) -> list[Block]:
     """z_r -> a·z_r + b for each r: (a, b), as z_r + (a - 1)(relu(z_r) - relu(-z_r)) + b."""
     rows, blocks = list(maps), []
@@ -104,8 +98,9 @@ def affine(maps: dict[int, Piece]) -> list[Block]:
 def guard(boxes: dict[int, tuple[Number, Number]]) -> list[Block]:
     """z_r -> clip(z_r, lo, hi) - hi for each r: (lo, hi), without overflow for any finite float.
 
-    A clamp's two terms cancel at the scale of its input, so it can send 1e17 into the box. Only
-    a clip at zero cancels exactly; hence shift, clip, shift, clip, each in blocks of its own.
+    The two terms of z + relu(lo - z) - relu(z - hi) cancel at the scale of z, which can send 1e17
+    into the box. Only a clip at zero cancels exactly; hence shift, clip, shift, clip, each in
+    blocks of its own.
     """
     return [
         Block(bias={row: -mpq(lo) for row, (lo, _) in boxes.items()}),

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from decimal import Decimal
 
 from epsformer.errors import EpsformerError
 from epsformer.model.certificate import format_bound
@@ -12,7 +11,8 @@ from epsformer.model.weights import shapes
 from epsformer.problem import Problem
 
 MAX_BYTES = 2**29
-MAX_DEPTH = {"proof": 300_000, "compact": 4_000_000}
+MAX_DEPTH = {"proof": 300_000, "compact": 4_000_000, "circuit": 80_000}
+UNCOUNTED = 10**300  # may stand for any larger size
 
 _HEADER_BYTES = 4096
 _LARGEST_EPS = 1e300
@@ -46,26 +46,33 @@ def require_fit(problem: Problem, plan: Callable[[Problem], Plan]) -> Plan:
     planned = plan(problem)
     if planned.fits:
         return planned
-    raise EpsformerError(
-        f"this model would have about {_count(planned.depth)} blocks and take "
-        f"{_count(planned.bytes)} bytes; the limit for method {problem.method!r} is "
-        f"{MAX_DEPTH[problem.method]:,} blocks and {MAX_BYTES:,} bytes. {_advice(problem, plan)}"
-    )
-
-
-def _advice(problem: Problem, plan: Callable[[Problem], Plan]) -> str:
-    if problem.table is not None:
-        return "Use fewer rows."
-    other = " For a formula, method 'circuit' is far smaller." if problem.graph is not None else ""
+    mesh = eps = None
     if problem.mesh is not None:
-        mesh = _largest_mesh(problem.mesh, lambda m: _fits(plan, replace(problem, mesh=m)))
-        if mesh is not None:
-            return f"mesh={mesh} would fit.{other}"
-    elif problem.eps is not None:
+        mesh = largest_mesh(problem.mesh, lambda m: _fits(plan, replace(problem, mesh=m)))
+    elif problem.eps is not None and problem.table is None:
         eps = _smallest_eps(problem.eps, lambda e: _fits(plan, replace(problem, eps=e)))
-        if eps is not None:
-            return f"eps={eps:g} would fit.{other}"
-    return f"No mesh is coarse enough: use fewer tokens or features.{other}"
+    raise too_large(problem, planned, mesh=mesh, eps=eps)
+
+
+def too_large(
+    problem: Problem, planned: Plan, *, mesh: int | None = None, eps: float | None = None
+) -> EpsformerError:
+    """The refusal of ``planned``, with an ``eps`` or else a ``mesh`` that would fit, if any."""
+    if problem.table is not None:
+        advice = "Use fewer rows."
+    elif eps is not None:
+        advice = f"eps={eps:g} would fit."
+    elif mesh is not None:
+        advice = f"mesh={mesh} would fit."
+    else:
+        advice = "No mesh is coarse enough: use fewer tokens or features."
+    if problem.graph is not None:
+        advice += " For a formula, method 'circuit' is far smaller."
+    return EpsformerError(
+        f"this model would have {_count(planned.depth)} blocks and take {_count(planned.bytes)} "
+        f"bytes; the limit for method {problem.method!r} is {MAX_DEPTH[problem.method]:,} blocks "
+        f"and {MAX_BYTES:,} bytes. {advice}"
+    )
 
 
 def _fits(plan: Callable[[Problem], Plan], problem: Problem) -> bool:
@@ -75,7 +82,8 @@ def _fits(plan: Callable[[Problem], Plan], problem: Problem) -> bool:
         return False
 
 
-def _largest_mesh(mesh: int, fits: Callable[[int], bool]) -> int | None:
+def largest_mesh(mesh: int, fits: Callable[[int], bool]) -> int | None:
+    """The finest mesh below ``mesh`` that ``fits``."""
     low, high = 2, min(mesh, max(MAX_DEPTH.values()))
     while low < high and not fits(low):  # the coarsest meshes may be invalid
         low *= 2
@@ -90,19 +98,22 @@ def _largest_mesh(mesh: int, fits: Callable[[int], bool]) -> int | None:
 def _smallest_eps(eps: float, fits: Callable[[float], bool]) -> float | None:
     """A two-digit tolerance that fits, within about a quarter of the smallest."""
     low, factor = eps, 4.0
-    while not fits(high := _two_digits(min(low * factor, _LARGEST_EPS))):
+    while not fits(high := two_digits(min(low * factor, _LARGEST_EPS))):
         if high >= _LARGEST_EPS:
             return None
         low, factor = high, factor * factor
     while high > 1.25 * low:
-        middle = _two_digits(math.sqrt(low) * math.sqrt(high))
+        middle = two_digits(math.sqrt(low) * math.sqrt(high))
         low, high = (low, middle) if fits(middle) else (middle, high)
     return high
 
 
-def _two_digits(value: float) -> float:
+def two_digits(value: float) -> float:
+    """``value`` rounded up to two significant digits."""
     return float(format_bound(value, 2))
 
 
 def _count(number: int) -> str:
-    return f"{number:,}" if number < 10**12 else f"{Decimal(number):.2e}"
+    if number >= UNCOUNTED:
+        return f"over {UNCOUNTED:.0e}"
+    return f"about {number:,}" if number < 10**12 else f"about {number:.2e}"

@@ -6,7 +6,6 @@ Sweep l has two, with queries t - l ± 1/2 and opposite outputs: it adds C·(max
 and nothing to others. The global head has query t, and adds G·max. Only row 0 is written.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -121,7 +120,7 @@ def _code_error(net: Network, heads: _Heads, start: Exact, top: int) -> tuple[Ex
     wobble = 8 * sharpness * net.rounding(size * size)
     gap = sharpness * mpq(7, 16) * mpq(7, 8) - mpq(1, 2)
     require(gap >= 1, "the heads are not sharp enough", sweeps[0])
-    miss = mpq(2 * tokens, 2 ** min(int(math.floor(gap * mpq(36, 25))), 2 * MAX_BITS))
+    miss = mpq(2 * tokens, 2 ** min(int(gap * mpq(36, 25)), 2 * MAX_BITS))  # log2 e > 36/25
 
     growth = 2 * (1 + 2 * gain) ** tokens
     fresh = 2 * gain * miss + net.rounding((1 + 4 * gain) * size)

@@ -36,7 +36,7 @@ def check_filter(net: Network, exterior: Exterior, error: Exact) -> Exact:
 def _head_error(net: Network, error: Exact, size: Exact) -> Exact:
     """The error after a head, if each token's entries add up to at most ``size`` in magnitude.
 
-    Sums that are off by e move the mean by e as values, and the shares by 2e in the 1-norm as scores.
+    An error e in the sums moves the values by e, and the shares by 2e in the 1-norm.
     """
     sums = net.weights.width * error + net.rounding(size)
     return net.up(error + sums * (1 + 2 * size) + 3 * net.rounding(size))

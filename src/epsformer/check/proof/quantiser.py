@@ -76,8 +76,8 @@ class Quantiser:
 def _follow(net: Network, steps: list[RowMap], cores: list[Span], top: int) -> list[Span]:
     """Where each core ends, in one pass.
 
-    Right of its knots a step is the identity, but rounds; left of them all its units are off. So
-    core l, if it starts right of the steps before l and ends left of those after, meets step l alone.
+    Right of its knots a step is the identity, but rounds; left of them all its units are off. So a
+    core that starts right of the earlier steps and ends left of the later ones meets its own alone.
     """
     for step in steps:
         slope, offset = (sum(unit[i] * unit[2] for unit in step.units) for i in (0, 1))

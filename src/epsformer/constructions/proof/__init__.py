@@ -19,6 +19,7 @@ If f is 0, or K has measure zero, the only stage is ``zero``. ``claims["paramete
 constants, for display.
 """
 
-from epsformer.constructions.proof.assemble import build, plan
+from epsformer.constructions.proof.assemble import build
+from epsformer.constructions.proof.sizing import plan
 
 __all__ = ["build", "plan"]

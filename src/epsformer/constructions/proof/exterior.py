@@ -10,9 +10,9 @@ from epsformer.constructions.gates import clip_below
 def add_filter(builder: Builder) -> None:
     """z -> z on grid points, and z -> 0 if any entry is the sentinel.
 
-    With s_j the sum of token j, the first head adds σ = Σ softmax(-s)_j s_j <= min s + ln n to every
-    entry. On a grid point σ >= 0, and the clip does nothing; with a sentinel σ < -1, and it leaves
-    zeros. The second head has the same shares, and its mean is (D + 1)·σ: it takes σ off again.
+    With s_j the sum of token j, the first head adds σ = Σ softmax(-s)_j s_j <= min s + ln n to
+    every entry. On a grid point σ >= 0, and the clip does nothing; with a sentinel σ < -1, and it
+    leaves zeros. The second head has the same shares and the mean (D + 1)·σ: it takes σ off again.
     """
     rows = range(builder.width)
 

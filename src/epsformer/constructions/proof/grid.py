@@ -5,21 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from gmpy2 import mpq
+from gmpy2 import iroot, mpq
 
 from epsformer.check.mesh import Mesh
 from epsformer.constructions.blocks import Number, Vector
+from epsformer.constructions.size import UNCOUNTED
 from epsformer.problem import Problem
 
-UNCOUNTED = 10**300  # stands for any larger number of blocks
 
-
-def least_size(problem: Problem) -> int:
-    """The coarsest mesh: without positions it needs n distinct columns, so m^d >= n."""
-    size = 2
-    while not problem.positions and size**problem.features < problem.tokens:
-        size += 1
-    return size
+def least_size(problem: Problem, columns: int) -> int:
+    """The coarsest mesh; without positions, the coarsest with so many ``columns``."""
+    if problem.positions:
+        return 2
+    root, exact = iroot(columns, problem.features)
+    return max(2, int(root) + (not exact))
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Grid:
 
     @property
     def gain(self) -> int:
-        """C. With positions, B would leave a swept column within reach of the next token's sweeps."""
+        """C. With positions, B would leave a swept column in reach of the next token's sweeps."""
         return self.columns + self.problem.positions
 
     @property

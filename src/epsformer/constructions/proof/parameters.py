@@ -43,13 +43,7 @@ class Precision:
 
 def choose_size(problem: Problem, evaluate: Evaluate) -> Estimate:
     """The coarsest mesh whose cells should be within their share of eps, or the given mesh."""
-    least = least_size(problem)
-    if problem.mesh is not None and problem.mesh < least:
-        raise EpsformerError(
-            f"method 'proof' needs mesh >= {least} here, got {problem.mesh}: at least 2 and, "
-            "without positions, enough for the tokens to differ (mesh**features >= tokens)"
-        )
-
+    least = least_size(problem, problem.tokens)
     budget = CELL_SHARE * (problem.eps or 0.0)
     return estimate_size(
         problem, budget, lambda size: Grid(problem, size, _THIN).mesh, False, evaluate, least
