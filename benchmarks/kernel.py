@@ -3,7 +3,8 @@
     python -m benchmarks.kernel
 
 Needs `pip install torch onnx onnxruntime jax`. Each peer's variants are checked against the
-kernel's output, and its fastest is kept. Times are the best of several calls, compilation apart.
+model's output, and its fastest is kept. Times are the best of several calls, compilation apart.
+Ours is the whole of `model(x)`, with its checks of the input.
 """
 
 import multiprocessing
@@ -11,6 +12,7 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +20,6 @@ import numpy as np
 import epsformer
 from benchmarks.kernel_onnx import onnxruntime
 from benchmarks.kernel_peers import Forward, jax_scan, pytorch
-from epsformer.model.weights import Weights
-from epsformer.runtime.kernel import Kernel
 
 BATCH = 4096
 PEERS = {"PyTorch": pytorch, "onnxruntime": onnxruntime, "JAX": jax_scan}
@@ -28,9 +28,8 @@ GRAVITY = "r = x[None] - x[:, None]; sum(r/(sum(r*r, axis=2, keepdims=True) + 0.
 
 class Case(NamedTuple):
     name: str
-    weights: Weights
+    model: epsformer.Model
     x: np.ndarray
-    outputs: int
     target: int
 
 
@@ -40,7 +39,7 @@ def cases() -> list[Case]:
     lookup = epsformer.compile("sin(pi*x)*sin(pi*(sum(x)-x))*x", tokens=2, domain=(0, 1), mesh=628)
     rng = np.random.default_rng(0)
     return [
-        Case(name, model.data.weights, rng.uniform(*domain, (batch, *shape)), shape[1], target)
+        Case(name, model, rng.uniform(*domain, (batch, *shape)), target)
         for name, model, domain, shape, batch, target in [
             ("softmax", softmax, (-2, 2), (8, 1), BATCH, 5),
             ("gravity", gravity, (-1, 1), (4, 2), BATCH, 5),
@@ -82,13 +81,13 @@ def measure(all_cases: list[Case], threads: int) -> list[dict[str, float]]:
     """Seconds a call, by runtime, in a process that is held to ``threads`` cores."""
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    os.environ["NUMBA_NUM_THREADS"] = str(threads)
     results = []
-    for _, weights, x, outputs, _ in all_cases:
-        kernel = Kernel(weights, threads)
-        expected = kernel(x, outputs)
-        times = {"kernel": seconds(lambda k=kernel, x=x, outputs=outputs: k(x, outputs), 1)}
+    for _, model, x, _ in all_cases:
+        expected = model(x)
+        times = {"model(x)": seconds(partial(model, x), 1)}
         for name, variants in PEERS.items():
-            forwards = variants(weights, outputs, len(x) // threads)
+            forwards = variants(model.weights, model.outputs, x[: len(x) // threads])
             times[name] = min(peer_seconds(f, x, expected, threads) for f in forwards)
         results.append(times)
     return results
@@ -118,7 +117,7 @@ def peak_rate() -> float:
 
 def multiply_adds(case: Case) -> int:
     """One for each token and non-zero weight of a matrix."""
-    w = case.weights
+    w = case.model.weights
     non_zero = sum(map(np.count_nonzero, (w.w_1, w.w_2, w.w_q, w.w_k, w.w_v, w.w_o)))
     return non_zero * w.tokens * len(case.x)
 
@@ -136,13 +135,15 @@ def main() -> None:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
             times[threads] = fresh.submit(measure, chosen, threads).result()
 
-    print(f"| model | blocks | batch | threads | kernel | {' | '.join(PEERS)} | gain | target | |")
+    print(
+        f"| model | blocks | batch | threads | model(x) | {' | '.join(PEERS)} | gain | target | |"
+    )
     print("|---" * (8 + len(PEERS)) + "|")
     for threads, chosen in [(1, all_cases), (2, large)]:
         for case, row in zip(chosen, times[threads], strict=True):
-            gain = min(row[name] for name in PEERS) / row["kernel"]
+            gain = min(row[name] for name in PEERS) / row["model(x)"]
             print(
-                f"| {case.name} | {case.weights.depth:,} | {len(case.x):,} | {threads} | "
+                f"| {case.name} | {case.model.depth:,} | {len(case.x):,} | {threads} | "
                 f"{' | '.join(map(duration, row.values()))} | {gain:,.1f}× | {case.target}× | "
                 f"{'met' if gain >= case.target else 'MISSED'} |"
             )
@@ -153,12 +154,12 @@ def main() -> None:
     print("| model | ns per token and block | share of the peak | gain from a second thread |")
     print("|---|---|---|---|")
     for case, one, two in zip(large, single, times[2], strict=True):
-        each = one["kernel"] / (BATCH * case.weights.tokens * case.weights.depth)
-        share = f"{multiply_adds(case) / one['kernel'] / peak:.0%}"
+        each = one["model(x)"] / (BATCH * case.model.tokens * case.model.depth)
+        share = f"{multiply_adds(case) / one['model(x)'] / peak:.0%}"
         print(
             f"| {case.name} | {each * 1e9:.2g} | "
             f"{'none: blocks are skipped' if case.name == 'compact' else share} | "
-            f"{one['kernel'] / two['kernel']:.2f}× |"
+            f"{one['model(x)'] / two['model(x)']:.2f}× |"
         )
 
 

@@ -64,7 +64,7 @@ def attend(graph: Graph, heads: list[Head], z: str, tokens: int) -> str:
     return new
 
 
-def onnxruntime(weights: Weights, outputs: int, batch: int) -> Variants:
+def onnxruntime(weights: Weights, outputs: int, x: np.ndarray) -> Variants:
     import onnxruntime as ort
     from onnx import helper
 
@@ -88,5 +88,5 @@ def onnxruntime(weights: Weights, outputs: int, batch: int) -> Variants:
         return session.run(None, {"z": state})[0]
 
     columns = (512, 2048, 8192) if weights.depth <= UNROLLED else (1 << 14,)
-    for samples in tile_sizes(batch, weights.tokens, columns):
+    for samples in tile_sizes(len(x), weights.tokens, columns):
         yield tiled(run, weights, outputs, samples)

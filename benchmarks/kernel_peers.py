@@ -1,8 +1,8 @@
 """The forward pass in PyTorch, onnxruntime and JAX, each as fast as we could make it.
 
 Every peer keeps tokens innermost, skips absent heads, and takes O(n) for a head whose queries are
-all alike. Each offers variants, of which the benchmark keeps the fastest. A variant maps
-x (batch, n, d) to (batch, n, k) on one thread; the benchmark splits the batch over threads.
+all alike. Each offers variants, of which the benchmark keeps the fastest. A variant is ready
+compiled, and maps inputs shaped like x (batch, n, d) to (batch, n, k) on one thread.
 """
 
 import os
@@ -94,7 +94,7 @@ def tile_sizes(batch: int, tokens: int, columns: tuple[int, ...]) -> list[int]:
     return sorted({min(batch, 1 << max(1, size // tokens).bit_length() - 1) for size in columns})
 
 
-def pytorch(weights: Weights, outputs: int, batch: int) -> Variants:
+def pytorch(weights: Weights, outputs: int, x: np.ndarray) -> Variants:
     import torch
 
     torch.set_num_threads(1)
@@ -120,11 +120,11 @@ def pytorch(weights: Weights, outputs: int, batch: int) -> Variants:
         return z.numpy()
 
     columns = (2048, 8192) if weights.depth <= UNROLLED else (1 << 14,)
-    for samples in tile_sizes(batch, weights.tokens, columns):
+    for samples in tile_sizes(len(x), weights.tokens, columns):
         yield tiled(run, weights, outputs, samples)
 
 
-def jax_scan(weights: Weights, outputs: int, batch: int) -> Variants:
+def jax_scan(weights: Weights, outputs: int, x: np.ndarray) -> Variants:
     os.environ.setdefault("XLA_FLAGS", XLA_FLAGS)
     import jax
     import jax.numpy as jnp
@@ -155,7 +155,7 @@ def jax_scan(weights: Weights, outputs: int, batch: int) -> Variants:
         tiles = x.reshape(-1, samples, *x.shape[1:])
         return jax.lax.map(partial(tile, affine), tiles).reshape(len(x), tokens, outputs)
 
-    for affine in (matmul, reduction):
-        for samples in tile_sizes(batch, tokens, (64, 128, 512)):
-            run = jax.jit(partial(whole, affine, samples))
+    for affine, columns in [(matmul, (64, 128, 512)), (reduction, (128,))]:
+        for samples in tile_sizes(len(x), tokens, columns):
+            run = jax.jit(partial(whole, affine, samples)).lower(x).compile()
             yield lambda x, run=run: np.asarray(run(x))

@@ -10,11 +10,11 @@ from epsformer.model.weights import UNITS, Weights, shapes
 from epsformer.runtime.kernel import program as p
 from epsformer.runtime.kernel.lower import lower
 from epsformer.runtime.kernel.program import Array, Program
-from epsformer.runtime.kernel.threads import run_together
+from epsformer.runtime.kernel.threads import ALONE, run_together
 
 # Work is counted in multiply-adds on one token, about ten to a nanosecond.
-WORK_PER_THREAD = 3e6  # less than this does not pay for starting a thread
-LONG_WORK = 2e9  # a call that may take more answers Ctrl-C before it ends
+WORK_PER_THREAD = 3_000_000  # less than this does not pay for starting a thread
+LONG_WORK = 2_000_000_000  # a call that may take more answers Ctrl-C before it ends
 WORK_PER_SCORE = 30
 WORK_PER_SEARCH = 300
 
@@ -35,7 +35,9 @@ class Kernel:
         self.threads = threads
         self._dtype = weights.pos.dtype
         self._tokens, self._width = weights.pos.shape
-        self._lanes = p.VECTOR_BYTES // self._dtype.itemsize
+        # After a tile's rows come a vector of softmax weights for each token, and room to align.
+        stride, lanes = self.program.pos.shape[1], p.VECTOR_BYTES // self._dtype.itemsize
+        self._scratch_size = (p.RESIDUAL + self._width) * stride + (self._tokens + 1) * lanes
         self._tile_samples = p.tile_samples(self._tokens)
         self._usual_work, self._worst_work = sample_work(self.program, self._tokens)
 
@@ -52,23 +54,19 @@ class Kernel:
         batch = shape[0]
         y = np.empty((batch, self._tokens, outputs), self._dtype)
         work, long = batch * self._usual_work, batch * self._worst_work > LONG_WORK
+        run_tiles = native(self._dtype)  # compiled on this thread, where Ctrl-C works
         if work < 2 * WORK_PER_THREAD and not long:
-            self._run(x, y, np.zeros(2, np.int64))
+            self._run(run_tiles, x, y, ALONE)
         else:
             tiles = -(-batch // self._tile_samples)
-            threads = min(self.threads or default_threads(), tiles, int(work / WORK_PER_THREAD))
-            native(self._dtype)  # compile on this thread, where Ctrl-C works
-            run_together(functools.partial(self._run, x, y), max(1, threads), long)
+            threads = min(self.threads or default_threads(), tiles, work // WORK_PER_THREAD)
+            run_together(functools.partial(self._run, run_tiles, x, y), max(1, threads), long)
         return y
 
-    def _run(self, x: Array, y: Array, control: Array) -> None:
-        samples = len(x) if len(x) < self._tile_samples else self._tile_samples
-        # A spare vector takes overruns, and an odd number spreads the rows over the cache's sets.
-        stride = ((samples * self._tokens // self._lanes + 2) | 1) * self._lanes
-        # Beyond the rows: one vector of softmax weights a token, and one to align the tile.
-        size = (p.RESIDUAL + self._width) * stride + (self._tokens + 1) * self._lanes
-        scratch = np.empty(size, self._dtype)
-        native(self._dtype)(x, y, *self.program, scratch, stride, samples, control)
+    def _run(self, run_tiles: Callable[..., None], x: Array, y: Array, control: Array) -> None:
+        operations, lines, rows, tables, pos = self.program
+        scratch = np.empty(self._scratch_size, self._dtype)
+        run_tiles(x, y, operations, lines, rows, tables, pos, scratch, self._tile_samples, control)
 
 
 @functools.cache

@@ -38,10 +38,7 @@ def lower(weights: Weights) -> Program:
         tables.append(table)
         size += len(table)
 
-    # With no -0 among the positions no state is ever -0, so adding 0 changes no bit.
-    pos = np.tile(weights.pos.T + 0, p.tile_samples(weights.tokens))
-    pos = np.pad(pos, ((0, 0), (0, p.VECTOR_BYTES // pos.itemsize)))
-    return Program(*listing.finish(), np.concatenate(tables), np.ascontiguousarray(pos))
+    return Program(*listing.finish(), np.concatenate(tables), p.tile_positions(weights.pos))
 
 
 def chunks(indices: Array, width: int) -> list[Array]:

@@ -46,7 +46,7 @@ class Program(NamedTuple):
     lines: Array  # (lines, 5)
     rows: Array  # (lines,) int32
     tables: Array  # flat: each lookup's search tree, then its blocks' lines
-    pos: Array  # (D, columns): the positions of a whole tile, and a spare vector or more
+    pos: Array  # (D, stride): the residual rows of a tile before the input is added
 
 
 def operation_type(dtype: np.dtype) -> np.dtype:
@@ -58,3 +58,14 @@ def operation_type(dtype: np.dtype) -> np.dtype:
 
 def tile_samples(tokens: int) -> int:
     return max(1, STRIP // tokens)
+
+
+def tile_positions(pos: Array) -> Array:
+    """(n, D) -> (D, stride), the stride being the distance between a tile's rows."""
+    (tokens, width), lanes = pos.shape, VECTOR_BYTES // pos.itemsize
+    columns = tile_samples(tokens) * tokens
+    # A spare vector takes overruns, and an odd number spreads the rows over the cache's sets.
+    rows = np.zeros((width, ((columns // lanes + 2) | 1) * lanes), pos.dtype)
+    # Adding to 0 leaves no -0. Then no state is ever -0, and a skipped "+ 0" changes no bit.
+    rows[:, :columns] += np.tile(pos.T, tile_samples(tokens))
+    return rows

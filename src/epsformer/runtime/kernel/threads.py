@@ -8,6 +8,7 @@ import numpy as np
 from epsformer.runtime.kernel.program import Array
 
 NEXT_TILE, STOP = 0, 1  # the two words that all threads of a call share
+ALONE = np.empty(0, np.int64)  # stands for them in a call that needs no other thread
 PATIENCE = 0.1  # seconds between looks at Ctrl-C, where waiting for a thread can't be interrupted
 
 

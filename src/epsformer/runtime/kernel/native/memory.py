@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from epsformer.runtime.kernel.native.lanes import emitting
-from epsformer.runtime.kernel.program import STRIP, VECTOR_BYTES
+from epsformer.runtime.kernel.program import VECTOR_BYTES
 from epsformer.runtime.kernel.threads import NEXT_TILE, STOP
 
 # Nothing here allocates, so arrays need no reference counts, which threads would fight over.
@@ -43,14 +44,14 @@ def aligned(context: Any, pointer: Any) -> Any:
     return pointer(pointer), emitting(emit)
 
 
-@intrinsic
-def strip_of_integers(context: Any) -> Any:
-    """Room for `STRIP` integers on the stack."""
+@intrinsic(prefer_literal=True)
+def stack_words(context: Any, count: Any) -> Any:
+    """Room on the stack for a constant number of 64-bit integers."""
 
-    def emit(builder: Any) -> Any:
-        return cgutils.alloca_once(builder, cgutils.intp_t, size=STRIP)
+    def emit(builder: Any, _: Any) -> Any:
+        return cgutils.alloca_once(builder, ir.IntType(64), size=count.literal_value)
 
-    return types.CPointer(types.intp)(), emitting(emit)
+    return types.CPointer(types.int64)(count), emitting(emit)
 
 
 @intrinsic

@@ -10,7 +10,7 @@ from numba import intp
 
 from epsformer.runtime.kernel.lookups import LATER
 from epsformer.runtime.kernel.native.lanes import fma, relu
-from epsformer.runtime.kernel.native.memory import at, inlined, internal, stopped, strip_of_integers
+from epsformer.runtime.kernel.native.memory import at, inlined, internal, stack_words, stopped
 from epsformer.runtime.kernel.native.units import block
 from epsformer.runtime.kernel.program import LINE, STRIP
 
@@ -27,7 +27,7 @@ def look_up(
     while leaves < blocks:
         leaves *= 2
     entries, size = at(tree, 2 * leaves), (2 + writes) * LINE
-    nodes, keys = strip_of_integers(), tile  # row 0 is free between sublayers
+    nodes, keys = stack_words(STRIP), tile  # row 0 is free between sublayers
     done, credit = 0, 4 * blocks
     while done < columns and credit > 0:
         # A strip of tokens descends together, so that their cache misses overlap.

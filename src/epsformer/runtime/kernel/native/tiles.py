@@ -12,6 +12,7 @@ from epsformer.runtime.kernel.native.memory import (
     aligned,
     at,
     internal,
+    stack_words,
     stopped,
     take_tile,
 )
@@ -29,14 +30,15 @@ def run_tiles(
     tables: Array,
     pos: Array,
     scratch: Array,
-    stride: int,
     tile_samples: int,
     shared: Array,
 ) -> None:
     """x (batch, n, d) -> y (batch, n, k), for every tile that no other thread takes first."""
     batch, tokens, features = x.shape
-    width, outputs = len(pos), y.shape[2]
-    control, tile = address(shared), aligned(address(scratch))
+    (width, stride), outputs = pos.shape, y.shape[2]
+    private = stack_words(2)
+    private[0] = private[1] = 0
+    control, tile = address(shared) if len(shared) else private, aligned(address(scratch))
     residual, shares = at(tile, p.RESIDUAL * stride), at(tile, (p.RESIDUAL + width) * stride)
     while not stopped(control):
         first = take_tile(control) * tile_samples
@@ -44,7 +46,7 @@ def run_tiles(
             return
         samples = min(tile_samples, batch - first)
         columns = samples * tokens
-        embed(at(address(x), first * tokens * features), features, pos, residual, stride, columns)
+        embed(at(address(x), first * tokens * features), features, pos, residual, columns)
         start = 0
         while start < len(operations):
             stop = start
@@ -66,10 +68,11 @@ def run_tiles(
 
 
 @internal
-def embed(x: Any, features: int, pos: Array, residual: Any, stride: int, columns: int) -> None:
+def embed(x: Any, features: int, pos: Array, residual: Any, columns: int) -> None:
     """Pad the tokens at ``x`` with zero features, add the positions, and transpose."""
-    for r in range(len(pos)):
-        row, positions = at(residual, r * stride), at(address(pos), r * pos.shape[1])
+    width, stride = pos.shape
+    for r in range(width):
+        row, positions = at(residual, r * stride), at(address(pos), r * stride)
         for j in range(0, columns, lane_count(row)):
             store(row, j, load(positions, j))
         if r < features:
