@@ -18,7 +18,7 @@ def feed_forward(weights: Weights, block: int, boxes: Boxes) -> None:
     if weights.b_1[block].any() or np.count_nonzero(w_1) > len(units) or (abs(signs) != 1).any():
         raise CheckError("outside a staircase or lookup, a unit must be relu(±one row)", block)
     if not len(units):
-        for row in np.flatnonzero(b_2):
+        for row in np.flatnonzero(b_2).tolist():
             shift(boxes, row, b_2[row])
         return
     if b_2.any():
@@ -60,7 +60,7 @@ def _combine(boxes: Boxes, reads: Array, signs: Array, writes: Array, block: int
     upper end needs only the terms' upper ends. The model rounds a term at most 5 times, and this
     code at most 7 times more.
     """
-    rows = np.flatnonzero(writes.any(axis=1))
+    rows = np.flatnonzero(writes.any(axis=1)).tolist()
     boxes.require_bounded([*reads, *rows], block)
     hidden = [
         [np.maximum(sign * ends[row], 0) for ends in (boxes.lo, boxes.hi)]

@@ -22,7 +22,7 @@ class Inputs:
     """Boxes of tokens, ``lo`` and ``hi`` (boxes, d), and the samples that are made of them.
 
     Box c stands at position ``place[c]``. ``members`` (samples, n) lists each sample's boxes.
-    Of the boxes, the last ``loose`` are not cells or table rows; nor are the last ``loose`` samples.
+    The last ``loose`` boxes, and as many samples, are not cells or table rows.
     """
 
     lo: Array
@@ -54,7 +54,7 @@ def _run(data: ModelData, inputs: Inputs, rounded: bool) -> Outputs:
     lo, hi = np.zeros((2, weights.width, count))
     lo[:features], hi[:features] = inputs.lo.T, inputs.hi.T
     boxes = Boxes(lo, hi, count - inputs.loose, rounded, np.zeros(count, np.int32))
-    for row in np.flatnonzero(weights.pos.any(axis=0)):
+    for row in np.flatnonzero(weights.pos.any(axis=0)).tolist():
         blocks.shift(boxes, row, weights.pos[inputs.place, row])
     head = int(weights.attn_block[0]) if len(weights.attn_block) else weights.depth
     _feed_forward(data, boxes, 0, head)

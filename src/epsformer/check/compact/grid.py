@@ -7,6 +7,7 @@ import numpy as np
 from epsformer.check.compact.boxes import Array, add
 from epsformer.check.compact.execute import ARITHMETIC_NOTE, Inputs, Outputs, execute
 from epsformer.check.mesh import Cells, Mesh, table_error, tabulate
+from epsformer.check.mesh.table import ANCHORS
 from epsformer.errors import CheckError
 from epsformer.formula.interval import Interval
 from epsformer.model.certificate import Certificate, format_bound
@@ -47,7 +48,7 @@ def derive_grid(data: ModelData) -> Certificate:
         tolerance={"rounding": rounding},
         samples=data.extras,
     ).certificate("float64", notes=tuple(notes))
-    if certificate.bound > data.certificate.bound and data.certificate.basis == "proved":
+    if certificate.bound > data.certificate.bound and data.certificate.basis == problem.basis:
         _blame(data, mesh, outputs, certificate.bound)
     return certificate
 
@@ -106,14 +107,20 @@ def _inputs(problem: Problem, mesh: Mesh) -> Inputs:
 
 
 def _blame(data: ModelData, mesh: Mesh, outputs: Outputs, bound: float) -> None:
-    """The claimed bound is too low. If a cell's value is not f's, name the block that holds it."""
-    wanted = tabulate(data.problem, mesh)[0]
-    gaps = abs(outputs.lo[: len(wanted)] - wanted)
+    """The claimed bound is too low. Name the block, if a value is not f's or the clamp is loose."""
+    problem, claimed = data.problem, format_bound(data.certificate.bound)
+    short = f"the weights support a bound of {format_bound(bound)}, not the claimed {claimed}"
+    wanted = data.extras[ANCHORS] if problem.graph is None else tabulate(problem, mesh)[0]
+    gaps, noise = abs(outputs.lo[: len(wanted)] - wanted), 1e-6 * abs(wanted).max()
     worst = np.unravel_index(gaps.argmax(), gaps.shape)
-    if gaps[worst] > 1e-6 * abs(wanted).max():
+    if gaps[worst] > noise:
         raise CheckError(
-            f"the weights support a bound of {format_bound(bound)}, not the claimed "
-            f"{format_bound(data.certificate.bound)}: this block gives {outputs.lo[worst]:.6g} "
-            f"on a cell where f is {wanted[worst]:.6g}",
+            f"{short}: this block gives {outputs.lo[worst]:.6g} on a cell where f is "
+            f"{wanted[worst]:.6g}",
             int(outputs.served[worst[:2]]),
+        )
+    if outputs.lo[-1].min() < outputs.lo[:-1].min() or outputs.hi[-1].max() > outputs.hi[:-1].max():
+        raise CheckError(
+            f"{short}: the blocks from here on do not keep the output in the table's range",
+            max((stop for _, stop in data.claims["lookups"]), default=0),
         )

@@ -38,7 +38,7 @@ class Run:
     def read(cls, weights: Weights, start: int, stop: int) -> "Run":
         w_1, w_2, knots = weights.w_1[start:stop], weights.w_2[start:stop], -weights.b_1[start:stop]
         row = int(np.abs(w_1[0, 0]).argmax())
-        written = np.flatnonzero(w_2.any(axis=0).any(axis=1))
+        written = np.flatnonzero(np.any(w_2.any(axis=0), axis=1))
         run = cls(start, row, np.array([row, *written[written != row]]), knots, w_2)
         one_row = w_1 == (np.arange(weights.width) == row)
         run.require(one_row.all(axis=(1, 2)), f"every unit must read row {row} with weight 1")
@@ -47,7 +47,7 @@ class Run:
         run.require(np.diff(knots[:, 0], prepend=np.inf) < 0, "the blocks' knots must descend")
         return run
 
-    def require(self, holds: Array, message: str, first: int = 0) -> None:
+    def require(self, holds: Array | np.bool_, message: str, first: int = 0) -> None:
         """Blame the first block, counted from ``first``, where ``holds`` is false."""
         if not holds.all():
             raise CheckError(message, self.start + first + int(holds.argmin()))

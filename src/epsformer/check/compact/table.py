@@ -17,6 +17,8 @@ def derive_table(data: ModelData) -> Certificate:
     if problem.norm != "sup":
         raise CheckError(f"a table's bound is a supremum over its rows, not L_{problem.norm:g}")
     rows, n, d = table.inputs.shape
+    if (n, d) != (problem.tokens, problem.features):
+        raise CheckError(f"expected rows of shape {problem.lo.shape}, got {(n, d)}")
     tokens, anything = table.inputs.reshape(-1, d), np.full((1, d), np.inf)
     boxes = np.arange(rows * n + n)
     inputs = Inputs(
@@ -44,15 +46,16 @@ def derive_table(data: ModelData) -> Certificate:
             int(outputs.served[worst[:2]]),
         )
     low, high = float(outputs.lo[-1].min()), float(outputs.hi[-1].max())
+    any_order = n > 1 and not problem.positions and problem.graph is None
     return Certificate(
         bound=bound,
         norm="sup",
         basis="proved",
         arithmetic="float64",
         terms={"stored values": bound},
-        region=f"the table's {rows:,} rows" + ("" if problem.positions else ", in any token order"),
+        region=f"the table's {rows:,} rows" + (", in any token order" if any_order else ""),
         notes=(
-            f"Off the rows nothing is promised, except that every output is in [{low!r}, {high!r}].",
+            f"Off the rows, all that is promised is that every output is in [{low!r}, {high!r}].",
             ARITHMETIC_NOTE,
         ),
     )

@@ -8,8 +8,7 @@ state is an integer below 2^53, so no order of summation can change it.
 The certificate is what the checker derives from the finished weights.
 """
 
-from epsformer.constructions.compact.grid import build_grid
-from epsformer.constructions.compact.sizing import plan_grid
+from epsformer.constructions.compact.grid import build_grid, plan_grid
 from epsformer.constructions.compact.table import build_table, plan_table
 from epsformer.model.data import ModelData
 from epsformer.model.plan import Plan

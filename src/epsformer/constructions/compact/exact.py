@@ -1,4 +1,4 @@
-"""Two gadgets that keep float64 honest: scaling by powers of two, and snapping to integers."""
+"""Gadgets that float64 computes exactly: scaling by powers of two, and snapping to integers."""
 
 from collections.abc import Mapping
 
@@ -34,6 +34,11 @@ def ceil_log2(values: ArrayLike) -> Array:
     return exponent.astype(np.int64) - (mantissa == 0.5)
 
 
+def pack(units: list[Unit]) -> list[Block]:
+    """Units that do not depend on each other, four to a block."""
+    return [Block(tuple(units[i : i + UNITS])) for i in range(0, len(units), UNITS)]
+
+
 def rescale(exponents: Mapping[int, int]) -> list[Block]:
     """z_r -> 2^e · z_r for each r: e, where z_r <= 0.
 
@@ -47,7 +52,7 @@ def rescale(exponents: Mapping[int, int]) -> list[Block]:
             for row, exponent in exponents.items()
             if abs(exponent) > step
         ]
-        blocks += [Block(tuple(units[i : i + UNITS])) for i in range(0, len(units), UNITS)]
+        blocks += pack(units)
     return blocks
 
 

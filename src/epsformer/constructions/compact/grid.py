@@ -5,24 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from epsformer.check.compact.grid import MESH
-from epsformer.check.mesh import Cells, Estimate, representatives, tabulate
+from epsformer.check.mesh import Cells, representatives, tabulate
 from epsformer.constructions import gates
 from epsformer.constructions.compact import context
+from epsformer.constructions.compact.choice import admit, below_floor, choose_mesh, unestimated
 from epsformer.constructions.compact.draft import Array, Draft
 from epsformer.constructions.compact.exact import require_moderate
 from epsformer.constructions.compact.lookup import lookup
 from epsformer.constructions.compact.quantiser import Quantiser
 from epsformer.constructions.compact.readout import precision, read_out, to_integers
-from epsformer.constructions.compact.sizing import (
-    below_floor,
-    choose_mesh,
-    plan_grid,
-    plan_mesh,
-    value_tolerance,
-)
-from epsformer.constructions.size import require_fit
+from epsformer.constructions.compact.sizing import plan_mesh, value_tolerance
 from epsformer.constructions.tabulate import Tabulator, check_equivariance
-from epsformer.errors import EpsformerError
 from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData
 from epsformer.model.plan import Plan
@@ -33,20 +26,19 @@ _SLACK = 1 + 1e-9  # another machine's logarithms may give the checker a slightl
 _PATIENCE = 3  # finer meshes in a row that may fail to lower the bound
 
 
+def plan_grid(problem: Problem) -> Plan:
+    """The size of the model on the estimated mesh."""
+    return plan_mesh(problem, choose_mesh(problem, Tabulator(problem)))
+
+
 def build_grid(problem: Problem, progress: Progress) -> ModelData:
     """Build at the estimated mesh, and at finer ones until the certificate meets eps."""
     evaluate = Tabulator(problem, progress)
-    estimate = choose_mesh(problem, evaluate)
+    estimate = unestimated(problem.mesh) if problem.mesh else choose_mesh(problem, evaluate)
     bounds: list[float] = []
     while True:
-        _admit(problem, estimate, evaluate)
-        quantiser = Quantiser.of(problem, estimate.size)
-        if not quantiser.resolved:
-            raise EpsformerError(
-                f"float64 cannot tell {estimate.size:,} cells apart on this domain, which is too "
-                "narrow for its distance from 0: that is the rounding floor. Shift the domain"
-            )
-        data = _build(problem, quantiser, evaluate, progress)
+        admit(problem, estimate, evaluate)
+        data = _build(problem, Quantiser.of(problem, estimate.size), evaluate, progress)
         bounds.append(data.certificate.bound * _SLACK)
         if problem.eps is None or bounds[-1] <= problem.eps:
             return replace(data, certificate=_loosened(data.certificate))
@@ -55,13 +47,6 @@ def build_grid(problem: Problem, progress: Progress) -> ModelData:
         growth = min(bounds[-1] / problem.eps + 0.002 * 3 ** len(bounds), 4.0)
         estimate = replace(estimate, size=max(estimate.size + 1, int(estimate.size * growth)))
         del data
-
-
-def _admit(problem: Problem, estimate: Estimate, evaluate: Tabulator) -> None:
-    def plan(asked: Problem) -> Plan:
-        return plan_mesh(problem, estimate) if asked is problem else plan_grid(asked, evaluate)
-
-    require_fit(problem, plan)
 
 
 def _build(
@@ -87,7 +72,7 @@ def _build(
     values = values.reshape(-1, problem.outputs)[first]
     if not problem.positions:
         codes, values = np.append(0, codes), np.pad(values, ((1, 0), (0, 0)))
-    exponents = precision(abs(values).max(axis=0), value_tolerance(problem, quantiser))
+    exponents = precision(np.full(problem.outputs, abs(values).max()), value_tolerance(quantiser))
     read_out(draft, codes, to_integers(values, exponents), exponents)
     del members, codes, first, values
 

@@ -7,7 +7,7 @@ import numpy as np
 from epsformer.constructions import gates
 from epsformer.constructions.blocks import Block, Unit
 from epsformer.constructions.compact.draft import Array, Draft
-from epsformer.constructions.compact.exact import ceil_log2, rescale, snap
+from epsformer.constructions.compact.exact import ceil_log2, pack, rescale, snap
 from epsformer.constructions.compact.staircase import separate_steps
 
 _RANGE_BITS = 44  # projections span at most 2^44, less for many features, so rounding is below 1
@@ -39,7 +39,7 @@ class Projection:
         if positions:
             pos -= inputs.min(axis=0)
             sides, floats = np.ptp(inputs[:, :, 0], axis=0), np.spacing(abs(pos[:, 0]).max())
-            pos[:, 0] += np.arange(n) * (max(1.25 * sides.max(), 4 * floats) if sides.any() else 1)
+            pos[:, 0] += np.arange(n) * max(1.25 * sides.max() or 1, 4 * floats)
         x = inputs + pos
         lo, hi = x.min(axis=(0, 1)), x.max(axis=(0, 1))
         shares = rng.uniform(1, 2, d) * (hi > lo)
@@ -86,4 +86,4 @@ class Projection:
         halvings = max(0, 1 - int(ceil_log2(own)))
         weights = [float(np.ldexp(own, halvings)) - 1, *self.direction[1:]]
         units = [Unit({row: -1}, 0, {0: -w}) for row, w in enumerate(weights) if w]
-        return [*rescale({0: -halvings}), *gates._pack(units), *gates.clip_below(rest)]
+        return [*rescale({0: -halvings}), *pack(units), *gates.clip_below(rest)]

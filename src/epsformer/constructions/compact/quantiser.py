@@ -8,14 +8,14 @@ from epsformer.check.mesh import Mesh
 from epsformer.constructions import gates
 from epsformer.constructions.blocks import Block, Unit
 from epsformer.constructions.compact.draft import Array, Draft
-from epsformer.constructions.compact.exact import ceil_log2, require_moderate, rescale, snap
+from epsformer.constructions.compact.exact import ceil_log2, pack, require_moderate, rescale, snap
 from epsformer.constructions.compact.staircase import cell_blocks, cell_steps
 from epsformer.problem import Problem
 
 FINEST = 1 << 24  # no model of a finer mesh fits, so its size alone matters
+WIDEST_RAMP = 1 / 8  # as a share of a cell
 
 _RAMP_BITS = 44  # a ramp this far below a feature's whole range keeps a step's rounding under 1/2
-_RAMPS_IN_A_CELL = 8  # at least
 _NARROWEST = 2.0**-16  # of a token's side, as a share of the widest token's
 _LEAST_RAMP = 2.0**-1000
 
@@ -56,14 +56,9 @@ class Quantiser:
         return float((self.ramp / (self.hi - self.lo)).max()) * min(self.size, 1 << 60)
 
     @property
-    def resolved(self) -> bool:
-        """Whether float64 has room for this many cells."""
-        return self.share * _RAMPS_IN_A_CELL <= 1
-
-    @property
     def mesh(self) -> Mesh:
         """A step is within half a ramp of its cell's edge, and its own ramp lies below it."""
-        share = min(self.share, 1 / _RAMPS_IN_A_CELL)
+        share = min(self.share, WIDEST_RAMP)
         lo, hi = (np.broadcast_to(end, self.problem.lo.shape) for end in (self.lo, self.hi))
         return Mesh(lo, hi, self.size, (share, 2 * share), 2 * share)
 
@@ -119,7 +114,7 @@ class Quantiser:
         """z_0 += Σ m^r z_r, as relu(z_r) - relu(-z_r), then clear each z_r."""
         rows, m = range(1, self.problem.features), min(self.size, FINEST)
         units = [Unit({r: sign}, 0, {0: sign * m**r}) for r in rows for sign in (1, -1)]
-        return [*gates._pack(units), *gates.clip_below(rows), *gates.clip_above(rows)]
+        return [*pack(units), *gates.clip_below(rows), *gates.clip_above(rows)]
 
     def blocks(self) -> int:
         """The depth of `add_to`."""

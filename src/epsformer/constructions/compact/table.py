@@ -58,8 +58,8 @@ def build_table(problem: Problem, table: Table, progress: Progress) -> ModelData
     progress("building", 2, 3)
     data = draft.certify(np.pad(projection.pos, ((0, 0), (0, draft.width - problem.features))), {})
     progress("building", 3, 3)
-    if problem.eps is not None and data.certificate.bound > problem.eps:
-        raise _below_floor(problem.eps, data.certificate.bound)
+    if data.certificate.bound > (eps := problem.eps or 0.0):
+        raise _below_floor(eps, data.certificate.bound)
     return data
 
 
@@ -98,7 +98,7 @@ def _entries(problem: Problem, table: Table) -> Entries:
     integers = to_integers(low + (high - low) / 2, exponents)
     stored = np.ldexp(integers, exponents)
     error = float(np.maximum(high - stored, stored - low).max())
-    if problem.eps is not None and error > eps:
+    if error > eps:
         raise _below_floor(eps, error)
     return Entries(projection, order[starts], integers, exponents)
 

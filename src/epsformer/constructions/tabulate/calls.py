@@ -38,7 +38,8 @@ class BlackBox:
         started = time.perf_counter()
         values = np.empty((len(points), *self.shape))
         done, step = 0, len(points) if self.batched else 1
-        failure, cause = None, None
+        failure: str | None = None
+        cause: BaseException | None = None
         while done < len(points) and failure is None:
             chunk = points[done : done + step]
             try:
@@ -95,4 +96,5 @@ def _explain(error: Exception, x: Array) -> str:
 def not_finite(x: Array, value: Array) -> str:
     """The message for a NaN or an infinity in ``value``, the function's result at ``x``."""
     kind = "NaN" if np.isnan(value).any() else "an infinity"
-    return f"the function returned {kind} at x = {shown_point(x)}; it must be finite on the whole domain"
+    place = f"at x = {shown_point(x)}"
+    return f"the function returned {kind} {place}; it must be finite on the whole domain"

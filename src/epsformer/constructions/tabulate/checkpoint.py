@@ -33,7 +33,7 @@ class Checkpoint:
         self._input_bytes = 8 * problem.tokens * problem.features
         self._record_bytes = self._input_bytes + 8 * problem.tokens * problem.outputs + 4
         self._values: dict[bytes, bytes] = {}
-        header = {
+        header: dict[str, object] = {
             "epsformer checkpoint": 1,
             "function": problem.name,
             "shape": [problem.tokens, problem.features, problem.outputs],
