@@ -82,6 +82,12 @@ def test_a_first_row_that_may_be_a_header_is_kept_and_reported(save):
         assert rows(save("0,1\n0.5,2.5\n"), 2) == [[0, 1], [0.5, 2.5]]
 
 
+def test_a_table_leaves_out_remarks_and_says_so(save):
+    with pytest.warns(EpsformerWarning, match="left out column 'note'"):
+        table = read_table(save("a,note,y\n1,checked,2\n3,,4\n"), outputs=["y"]).table
+    assert table.inputs.ravel().tolist() == [1, 3]
+
+
 def test_a_header_without_the_models_names_is_reported(save):
     with pytest.warns(EpsformerWarning, match="taken in order"):
         assert rows(save("p,q\n1,2\n"), 2, known=["a", "b"]) == [[1, 2]]
@@ -159,6 +165,7 @@ def test_columns_become_tokens(options, x, y, save):
         (CLEAN, {"outputs": ["1", "2", "3"]}, "every column is an output"),
         (CLEAN, {"outputs": ["y"], "tokens": 3}, "2 input values .* does not fit --tokens 3"),
         (CLEAN, {"outputs": ["y"], "tokens": 0}, "does not fit --tokens 0"),
+        ("a,b,y\n1,$5,3\n", {"outputs": ["y"]}, "'b' holds no numbers .*--inputs"),
         ("a,y,y\n1,2,3\n", {"outputs": ["y"]}, "columns 2 and 3 are both called 'y'"),
         (
             "a,kind\n1,setosa\n",

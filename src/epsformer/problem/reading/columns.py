@@ -10,6 +10,7 @@ from epsformer.problem.reading.numbers import is_value
 from epsformer.problem.reading.sheet import Sheet
 from epsformer.problem.reading.wording import listing, quote, warn
 
+_NUMBER_START = re.compile(r"\W{0,3}\d")  # as in "5 kg", "$5" and "(5)"
 _INDEX_NAMES = {"#", "id", "idx", "index", "no", "nr", "row", "rowid", "sample", "sampleid"}
 
 
@@ -77,6 +78,15 @@ def data_columns(sheet: Sheet, taken: Sequence[int] = ()) -> list[int]:
 def is_text(sheet: Sheet, column: int) -> bool:
     """Whether a column holds no numbers at all."""
     return not any(map(is_value, sheet.columns[column]))
+
+
+def word_columns(sheet: Sheet, columns: Sequence[int]) -> list[int]:
+    """Those of ``columns`` that hold remarks or labels, and nothing that starts like a number."""
+    return [
+        column
+        for column in columns
+        if is_text(sheet, column) and not any(map(_NUMBER_START.match, sheet.columns[column]))
+    ]
 
 
 def leave_out(sheet: Sheet, columns: Sequence[int], reason: str) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from epsformer.errors import EpsformerError
 from epsformer.files import PathLike
 from epsformer.problem.reading.arrays import Archive
-from epsformer.problem.reading.columns import Names, choose, data_columns, is_text, leave_out
+from epsformer.problem.reading.columns import Names, choose, data_columns, leave_out, word_columns
 from epsformer.problem.reading.sheet import Sheet
 from epsformer.problem.reading.source import opened
 from epsformer.problem.reading.wording import listing, quote, warn
@@ -68,10 +68,8 @@ def _columns(
         return named
     else:
         columns = data_columns(sheet)
-        text = [column for column in columns if is_text(sheet, column)]
-        # Without a header, "5 1" is more likely the middle of a wrongly split "0,5 1,5".
-        labels = sheet.names or not any(sheet.columns[c][0][:1].isdigit() for c in text)
-        if text and labels and len(columns) - len(text) == count:
+        text = word_columns(sheet, columns)
+        if text and len(columns) - len(text) == count:
             leave_out(sheet, text, "it holds no numbers")
             columns = [column for column in columns if column not in text]
         if known and sheet.names and len(columns) == count:

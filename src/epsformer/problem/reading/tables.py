@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from epsformer.errors import EpsformerError
 from epsformer.files import PathLike
 from epsformer.problem.reading.arrays import Archive
-from epsformer.problem.reading.columns import choose, data_columns, is_text, offer
+from epsformer.problem.reading.columns import (
+    choose,
+    data_columns,
+    is_text,
+    leave_out,
+    offer,
+    word_columns,
+)
 from epsformer.problem.reading.sheet import Sheet
 from epsformer.problem.reading.source import opened
 from epsformer.problem.reading.wording import listing, quote
@@ -73,7 +80,11 @@ def _sheet_columns(
     sheet: Sheet, inputs: Sequence[str], outputs: Sequence[str]
 ) -> tuple[list[int], list[int]]:
     x_at, y_at = _chosen(inputs, outputs, sheet.names, len(sheet.columns))
-    x_at = x_at or data_columns(sheet, y_at)
+    if not x_at:
+        x_at = data_columns(sheet, y_at)
+        if 0 < len(words := word_columns(sheet, x_at)) < len(x_at):
+            leave_out(sheet, words, "it holds no numbers")
+            x_at = [column for column in x_at if column not in words]
     if not x_at:
         raise EpsformerError("every column is an output; at least one must be an input")
     for column in (*y_at, *x_at):
