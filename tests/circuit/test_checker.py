@@ -9,6 +9,7 @@ import epsformer
 from epsformer.check.verify import verify
 from epsformer.errors import CheckError
 from epsformer.formula.evaluate import evaluate
+from epsformer.formula.parse import parse
 from epsformer.runtime import reference
 from tests import mutants
 from tests.circuit.cases import Case
@@ -124,8 +125,9 @@ def test_verify_against_the_users_own_formula():
             epsformer.verify(model, wrong)
 
 
-def test_the_stated_text_is_what_is_checked():
+def test_both_the_stated_text_and_the_stored_graphs_are_checked():
     data = Case("1/x", options={"where": "abs(x) >= 0.5"}, eps=1e-3).compile().data
-    for change in ({"formula": "2/x"}, {"where": "abs(x) >= 0.25"}, {"where": None}):
+    texts = [{"formula": "2/x"}, {"where": "abs(x) >= 0.25"}, {"where": None}]
+    for change in [*texts, {"graph": parse("2/x", 1, 1)}, {"condition": None}]:
         with pytest.raises(CheckError):
             verify(replace(data, problem=replace(data.problem, **change)))

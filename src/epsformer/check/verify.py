@@ -7,6 +7,7 @@ from importlib import import_module
 from epsformer.errors import CheckError, EpsformerError
 from epsformer.formula.graph import Graph
 from epsformer.formula.parse import parse, parse_condition
+from epsformer.formula.serialise import to_json
 from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData
 from epsformer.problem import Problem
@@ -20,34 +21,43 @@ def verify(data: ModelData, function: Graph | None = None) -> Certificate:
 
     Raises `CheckError` unless it is at least as strong as the claimed one.
     """
+    derive = import_module(f"epsformer.check.{data.problem.method}").derive
     try:
-        stated = replace(data, problem=_as_stated(data.problem, function))
-        derived = import_module(f"epsformer.check.{data.problem.method}").derive(stated)
+        results = [derive(replace(data, problem=p)) for p in _readings(data.problem, function)]
     except CheckError as error:
         raise _located(data, error) from None
     except EpsformerError as error:
         raise CheckError(f"the stated problem has no certificate: {error}") from None
     except _MALFORMED as error:
         raise CheckError(f"a claim is malformed ({type(error).__name__}: {error})") from error
-    _compare(data, derived)
-    return derived
+    for derived in results:
+        _compare(data, derived)
+    return results[0]
 
 
-def _as_stated(problem: Problem, function: Graph | None) -> Problem:
-    """The problem as its text says. The reader sees the text, so the stored graphs yield to it."""
-    shape = problem.tokens, problem.features
+def _readings(problem: Problem, function: Graph | None) -> list[Problem]:
+    """The problem as its text says, and as its graphs say if that differs. Both must hold.
+
+    People read the text, and exports and reports use the graphs.
+    """
+    shape, where = (problem.tokens, problem.features), problem.where
     if function is not None:
         problem = replace(problem, graph=function, formula=None)
-    elif problem.formula is not None:
-        problem = replace(problem, graph=parse(problem.formula, *shape))
-    if (graph := problem.graph) is not None:
+    graph = problem.graph if problem.formula is None else parse(problem.formula, *shape)
+    if graph is not None:
         expected, actual = (*shape, problem.outputs), (graph.tokens, graph.features, graph.outputs)
         if actual != expected:
             raise CheckError(
                 f"the model's tokens, features and outputs are {expected}, the function's {actual}"
             )
-    where = problem.where
-    return replace(problem, condition=None if where is None else parse_condition(where, *shape))
+    condition = None if where is None else parse_condition(where, *shape)
+    if _same(graph, problem.graph) and _same(condition, problem.condition):
+        return [problem]
+    return [replace(problem, graph=graph, condition=condition), problem]
+
+
+def _same(a: Graph | None, b: Graph | None) -> bool:
+    return a is b or (a is not None and b is not None and to_json(a) == to_json(b))
 
 
 def _located(data: ModelData, error: CheckError) -> CheckError:
