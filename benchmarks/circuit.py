@@ -115,6 +115,24 @@ def ratio_row(what: str, top: float, bottom: float, most: float) -> list[object]
     return [what, figures, f"{top / bottom:.3g}", f"≤ {most:.3g}", verdict(top <= most * bottom)]
 
 
+def run_circuits() -> tuple[dict[str, Result], list[list[object]], dict[str, float]]:
+    """Our results, the rows of the table of ratios, and the compile times."""
+    epsformer.verify(build(TASKS["square"]))  # so that the timings leave out imports
+    results, depths, checks, compile_seconds = {}, [], [], {}
+    for name, task in TASKS.items():
+        model, compile_seconds[name] = timed(partial(build, task))
+        _, seconds = timed(partial(epsformer.verify, model))
+        results[name] = measure(task, model)
+        tight = build(task, TIGHT_EPS).depth
+        depths.append(ratio_row(f"{name}: depth at 1e-9 / 1e-6", tight, model.depth, 2.5))
+        *row, _, _ = ratio_row(f"{name}: verify / compile, s", seconds, compile_seconds[name], 10)
+        allowed = max(10 * compile_seconds[name], 30)
+        checks.append([*row, "≤ 10, or 30 s", verdict(seconds <= allowed)])
+    long, short = build(TASKS["standardise"], tokens=1000).depth, results["standardise"].depth
+    depths.append(ratio_row("standardise: depth at n = 1,000 / 8", long, short, 1.25))
+    return results, depths + checks, compile_seconds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -127,26 +145,7 @@ def main() -> None:
     if not (python := shutil.which(options.peer_python)):
         parser.error(f"there is no program {options.peer_python}")
 
-    build(TASKS["square"])  # the timings leave out imports
-    ours, ratios, compile_seconds = {}, [], {}
-    for name, task in TASKS.items():
-        model, compile_seconds[name] = timed(partial(build, task))
-        _, seconds = timed(partial(epsformer.verify, model))
-        ours[name] = measure(task, model)
-        allowed = max(10, 30 / compile_seconds[name])  # ten times as long, or 30 seconds
-        ratios += [
-            ratio_row(
-                f"{name}: depth at 1e-9 / 1e-6", build(task, TIGHT_EPS).depth, model.depth, 2.5
-            ),
-            ratio_row(f"{name}: verify / compile, s", seconds, compile_seconds[name], allowed),
-        ]
-    depths = build(TASKS["standardise"], tokens=1000).depth, ours["standardise"].depth
-    ratios = [
-        *ratios[::2],
-        ratio_row("standardise: depth at n = 1,000 / 8", *depths, 1.25),
-        *ratios[1::2],
-    ]
-
+    ours, ratios, compile_seconds = run_circuits()
     with ThreadPoolExecutor(1) as pool:
         path = str(Path(python).absolute())
         peers = {tool: pool.submit(run_peer, path, package) for tool, package in PEERS.items()}

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import mpmath
 import numpy as np
 import pytest
 
@@ -85,3 +88,21 @@ def test_deep_models_use_scan_and_small_ones_do_not(tmp_path):
     np.testing.assert_allclose(y, reference.forward(data.weights, x, 1), rtol=1e-10)
     with pytest.raises(EpsformerError, match=r"2,001 blocks, and the limit is 2,000.*Scan"):
         to_onnx(data, tmp_path / "deep.onnx", unroll=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_softmax_is_as_accurate_as_certificates_assume(dtype, tmp_path):
+    """The output is x + softmax([0, -t])[1], with x = 0: exp to 4 ulps, a sum and a quotient."""
+    data = cases.random_data(2, 2, 1, 3, 1, [0])
+    arrays = {name: 0 * array.astype(dtype) for name, array in vars(data.weights).items()}
+    arrays["attn_block"] = data.weights.attn_block
+    arrays["b_q"][0, 0] = arrays["w_k"][0, 0, 1] = arrays["w_o"][0, 0, 0] = 1
+    arrays["pos"][1, 2] = arrays["w_v"][0, 0, 2] = 1
+    data = replace(data, certificate=replace(data.certificate, arithmetic=dtype))
+    to_onnx(cases.with_weights(data, **arrays), tmp_path / "m.onnx")
+    x = np.zeros((2000, 2, 2), dtype)
+    x[:, 1, 1] = -np.r_[np.linspace(0, 120, 1990), np.geomspace(200, 1e30, 10)]
+    exact = np.array([float(1 / (1 + mpmath.exp(-float(s)))) for s in x[:, 1, 1]])
+    for session in sessions(tmp_path / "m.onnx"):
+        y = session.run(None, {"x": x})[0][:, 0, 0]
+        np.testing.assert_allclose(y, exact, rtol=4 * np.finfo(dtype).eps, atol=2.0**-100)

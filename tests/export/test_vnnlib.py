@@ -1,5 +1,7 @@
 import csv
 import re
+import subprocess
+import sys
 import warnings
 from dataclasses import replace
 from fractions import Fraction
@@ -105,6 +107,25 @@ def test_marabou_agrees_on_a_small_tier(name, tmp_path):
         options = marabou.createOptions(verbosity=0, timeoutInSeconds=60)
         found = marabou.read_onnx(str(network)).solve("", False, options, str(query))[0]
         assert found == answer
+
+
+def test_a_deep_model_gets_a_small_tier_that_marabous_command_line_answers(tmp_path):
+    pytest.importorskip("maraboupy")
+    model("softmax").to_vnnlib(tmp_path, instances=2)
+    tiers = {network.stem for network, *_ in listed(tmp_path)}
+    assert tiers == {"small", "model"} and model("softmax").depth > SMALL_TIER_BLOCKS
+    for known in list(csv.DictReader((tmp_path / "answers.csv").read_text().splitlines()))[:2]:
+        assert int(known["blocks"]) <= SMALL_TIER_BLOCKS
+        command = [sys.executable, "-c", "from maraboupy.MarabouMain import main; main()"]
+        command += [known["onnx"], f"vnnlib-1.0/{known['name']}.vnnlib", "--verbosity", "0"]
+        output = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=120)
+        assert known["answer"] in output.splitlines()
+
+
+@pytest.mark.parametrize(("name", "small"), [("small", True), ("softmax", False)])
+def test_no_tier_is_added_if_none_is_needed_or_wanted(name, small, tmp_path):
+    model(name).to_vnnlib(tmp_path, instances=2, small=small)
+    assert [path.name for path in (tmp_path / "onnx").iterdir()] == ["model.onnx"]
 
 
 def test_both_versions_state_the_same_exact_numbers(tmp_path):

@@ -142,15 +142,22 @@ class Model:
         instances: int = 16,
         seed: int = 0,
         timeout: int = 300,
-        small: "Model | None" = None,
+        small: "Model | bool" = True,
     ) -> None:
-        """Write a verification benchmark with known answers; ``small`` adds an easier tier."""
-        from epsformer.export.vnnlib import to_vnnlib
+        """Write a verification benchmark with known answers.
 
-        if small is not None and not isinstance(small, Model):
-            raise EpsformerError(f"small must be a Model, got {shown(small)}")
+        ``small`` is the model of an easier tier. True adds a standard one if this model has more
+        than ten blocks, and False adds none.
+        """
+        from epsformer.api.functions import compile
+        from epsformer.export.vnnlib import SMALL_TIER_BLOCKS, to_vnnlib
+
+        if not isinstance(small, Model | bool):
+            raise EpsformerError(f"small must be a Model, True or False, got {shown(small)}")
         path = path_name("path", path)
-        tier = None if small is None else small.data
+        if small is True and self.depth > SMALL_TIER_BLOCKS:
+            small = compile("x * mean(x)", tokens=3, domain=(-1, 1), eps=0.01, dtype="float32")
+        tier = small.data if isinstance(small, Model) else None
         to_vnnlib(self._data, path, instances=instances, seed=seed, timeout=timeout, small=tier)
 
     def to_json(self, path: PathLike) -> None:
