@@ -57,7 +57,8 @@ def stream(weights: Weights, x: Array, rules: Rules) -> Iterator[Array]:
     convert = np.frompyfunc(rules.number, 1, 1)
     padded = np.zeros((len(x), weights.tokens, weights.width))
     padded[..., : x.shape[2]] = x
-    z = convert(padded) + convert(weights.pos)
+    with np.errstate(all="ignore"):  # MPFR sets the processor's flags when it reads a huge float
+        z = convert(padded) + convert(weights.pos)
     yield z
     layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
     feed_forward = _FeedForward(weights, z.reshape(-1, weights.width), rules)

@@ -51,6 +51,7 @@ def derive(data: ModelData, progress: Progress = silent) -> Certificate:
     """The certificate that the weights support at the claimed precision."""
     bits = data.certificate.bits
     require(FLOAT64_BITS <= bits <= MAX_BITS, f"expected 53 to {MAX_BITS} bits, got {bits}", None)
+    require(data.weights.pos.dtype == np.float64, "expected float64 tensors", None)
     net = Network(rational_weights(data), _stages(data), bits)
     if not data.problem.positions:
         require(not net.weights.pos.any(), "expected no positional encoding", 0)
@@ -111,9 +112,10 @@ def _lookup(net: Network, problem: Problem, mesh: Mesh) -> Behaviour:
     require(table.count * problem.tokens <= MAX_COLUMNS, "there are too many cells to check", None)
     cells = table.take(np.arange(table.count))
     context = check_context(net, mesh, cells, tagged, error)
-    listed = kept = np.ones(len(cells), bool)
+    listed: Array = np.ones(len(cells), bool)
+    kept = listed
     if not tagged:
-        listed = (np.diff(cells) > 0).all(axis=1)
+        listed = np.asarray((np.diff(cells) > 0).all(axis=1))
         kept = listed & cells.any(axis=1)  # the first cell is also where the filter sends outsiders
         check_detector(net, context, kept)
     found, error = check_pulses(net, context, kept)

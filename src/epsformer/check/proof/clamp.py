@@ -13,7 +13,8 @@ def check_clamp(net: Network, outputs: int, table: Span, error: Exact) -> tuple[
     step magnifies an error. If each shift and their running sum are floats, 0 stays exactly 0.
     """
     blocks = net.stages["clamp"]
-    ends, worst = [], error
+    ends: list[Exact] = []
+    worst = error
     for maps in row_maps(net, blocks)[:outputs]:
         offset, row_error = 0, error
         for step in maps:

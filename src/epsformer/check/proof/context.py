@@ -94,7 +94,7 @@ def _natural(value: Exact, block: int) -> int:
 
 def _sweep(net: Network, start: Array, gain: int, last_level: int) -> Array:
     """The codes (cells, n) after hardmax sweeps, which meet the tokens in order, ties together."""
-    codes, step = start.copy(), 0
+    codes, step = start.copy(), np.zeros(len(start), object)
     for token in range(start.shape[1]):
         tied = start[:, token] == start[:, token - 1] if token else False
         step = np.where(tied, step, gain * (codes.max(axis=1) - codes.min(axis=1)))

@@ -53,7 +53,8 @@ class Quantiser:
     def exterior(self) -> Exterior:
         """What becomes of any real input, in a network without positions."""
         net, mesh = self._net, self._mesh
-        hulls, sentinels = [], []
+        hulls: list[Exact] = []
+        sentinels = []
         for row in range(mesh.lo.shape[1]):
             maps = self._before[row] + self._steps[row]
             margin = mesh.margin * mesh.step[0, row]

@@ -21,7 +21,7 @@ from epsformer.problem import Problem
 CELL_SHARE = 0.98  # of eps, for oscillation, duplicate columns and K's edge
 _STRIP_SHARE = 2.0**-8  # of the cells' share, in p-th powers
 _TABLE_SHARE_BITS = 9  # softmax and rounding get 2^-9 of eps
-_THIN = 30  # strip bits while the range of f is unknown, or with the norm "sup"
+_THIN = 30  # strip bits while the range of f is unknown
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,7 @@ def choose_target(problem: Problem, error: float, low: float, high: float) -> Ta
 def choose_grid(problem: Problem, size: int, target: Target) -> Grid:
     """The mesh with ramps so thin that any output in f's range costs little on them."""
     rough = Grid(problem, size, _THIN)
-    if problem.norm == "sup":
-        return rough
-    budget = CELL_SHARE * target.eps * _STRIP_SHARE ** (1 / problem.norm)
+    budget = CELL_SHARE * target.eps * _STRIP_SHARE ** (1 / float(problem.norm))
     return Grid(problem, size, strip_bits(problem, rough.mesh, target.high - target.low, budget))
 
 
@@ -76,7 +74,8 @@ def choose_precision(grid: Grid, target: Target) -> Precision:
     spread = lg((n - 1) * grid.stride + grid.columns) + n * gain  # G, which bounds swept codes
     largest = lg(max(-target.low, target.high) + 3)
     code = _sum(2 * spread + 1, m + form + largest)
-    tolerance = min(lg(target.eps) - _TABLE_SHARE_BITS - _log_unit(problem), -4 - m)
+    scale = min(lg(target.eps) - _log_unit(problem), lg(target.high - target.low or 1.0))
+    tolerance = min(scale - _TABLE_SHARE_BITS, -4 - m)
 
     growth = 1 + n * (gain + lg(2.5))  # of an error, through the sweeps
     fresh = sweeps + gain + 2.5
@@ -102,10 +101,8 @@ def choose_precision(grid: Grid, target: Target) -> Precision:
 
 def _log_unit(problem: Problem) -> float:
     """log2 of about the norm of an error of 1 in every entry, on the box and a spare cell."""
-    if problem.norm == "sup":
-        return 0.0
     volume = float(np.log2(problem.hi - problem.lo).sum())
-    return (1 + math.log2(problem.tokens * problem.outputs) + volume) / problem.norm
+    return (1 + math.log2(problem.tokens * problem.outputs) + volume) / float(problem.norm)
 
 
 def _sum(*logs: float) -> float:
