@@ -105,8 +105,9 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
 def test_the_proof_from_formula_to_csv(formula, lo, eps, f):
     request = f"--tokens 2 --domain {lo} 1 --eps {eps} --method proof"
     assert finish(start(f"compile '{formula}' {request} -o m.safetensors"))[1] == ""
-    lattice = (np.arange(987)[:, None] * [1, 610] + [0.3, 0.6]) / 987 % 1  # Fibonacci: even cover
-    x = lo + (1 - lo) * lattice
+    # The bound is within about 5% of the error, so a few hundred random points are too noisy.
+    sides = [(np.arange(count) + 0.5) / count for count in (59, 61)]
+    x = lo + (1 - lo) * np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, 2)
     np.savetxt("points.csv", x, delimiter=",")
     assert finish(start("run m.safetensors points.csv -o out.csv"))[1] == ""
     errors = np.loadtxt("out.csv", delimiter=",") - f(x)
