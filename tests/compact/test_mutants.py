@@ -31,7 +31,7 @@ SEEDS = 7
 
 @cache
 def original(name):
-    if name in TABLES:
+    if name not in GRIDS:
         return table_model(name).data
     return epsformer.compile(GRIDS[name][0], domain=(-1, 1), **GRIDS[name][1]).data
 
@@ -177,7 +177,7 @@ def test_a_missing_guard_is_found_though_it_only_matters_for_huge_inputs(name):
     assert "overflow" in str(rejection(mutant))
 
 
-@pytest.mark.parametrize("name", ["set", "sequences"])
+@pytest.mark.parametrize("name", ["sequences", "shared tokens"])
 def test_a_model_that_is_right_in_only_one_arithmetic_is_rejected(name):
     """Without the snap it is right in the reals. With a bias that the snap removes, in float64."""
     data = original(name)
@@ -186,7 +186,7 @@ def test_a_model_that_is_right_in_only_one_arithmetic_is_rejected(name):
     unsnapped["b_2"][head + 2] += unsnapped["b_2"][head + 1]
     unsnapped["b_2"][head + 1] = 0
     nudged["b_2"][head, 0] = 0.125
-    x = uniform(data.problem, 50) if name in GRIDS else data.problem.table.inputs
+    x = data.problem.table.inputs
 
     def exact(model):
         return arithmetic.forward(model.weights, x[0], 1, arithmetic.exact_sum)

@@ -62,8 +62,9 @@ def follow(run: Run, boxes: Boxes, settle: Settle, failure: str) -> None:
     boxes.require_bounded(run.rows, run.start)
     reach = _reach(run, float(boxes.hi[run.row].max()))
     depths, last = -run.knots[:, 0], run.knots[-1, 0]
-    for chunk in run.chunks(boxes.lo.shape[1]):
-        which = chunk.start + np.flatnonzero(boxes.hi[run.row, chunk] > last)
+    order = np.argsort(-boxes.hi[run.row])  # as the blocks come, which is kind to the cache
+    for chunk in run.chunks(int(np.count_nonzero(boxes.hi[run.row] > last))):
+        which = order[chunk]
         blocks = np.searchsorted(depths, -boxes.hi[run.row, which], side="right")
         lo, hi, settled = settle(which, blocks)
         settled &= hi[0] <= last
@@ -127,29 +128,33 @@ def staircase(run: Run, boxes: Boxes) -> None:
     """
     alone = np.count_nonzero(run.w_2, axis=(1, 2)) == np.count_nonzero(run.w_2[:, run.row], axis=1)
     run.require(alone, f"a staircase must write only row {run.row}")
-    w = run.w_2[:, run.row]
-    heights, slopes = [Interval.point(run.knots[:, 0])], [Interval.point(w[:, 0]) + 1.0]
-    for u in range(1, UNITS):
-        length = Interval.point(run.knots[:, u]) - run.knots[:, u - 1]
-        heights.append(heights[-1] + slopes[-1] * length)
-        slopes.append(slopes[-1] + w[:, u])
-    height, slope = _stack(heights), _stack(slopes)
-    ends = np.column_stack([run.knots[:, 1:], np.full(len(w), np.inf)])
 
     def settle(which: Array, blocks: Array) -> tuple[Array, Array, Array]:
+        used, local = np.unique(blocks, return_inverse=True)
+        heights, slopes = _pieces(run.knots[used], run.w_2[used, run.row])
         z, knots = Interval(boxes.lo[run.row, which], boxes.hi[run.row, which]), run.knots[blocks]
-        piece = blocks, (knots <= z.lo[:, None]).sum(axis=1) - 1
-        result = height[piece] + slope[piece] * (z - run.knots[piece])
+        piece = (knots <= z.lo[:, None]).sum(axis=1) - 1
+        slope = slopes[local, piece]
+        result = heights[local, piece] + slope * (z - run.knots[blocks, piece])
         if boxes.rounded:
-            size = z.mag + (abs(w[blocks]) * np.maximum(z.hi[:, None] - knots, 0)).sum(axis=1)
-            result = result + Interval(-slack(size, 7), slack(size, 7))
-        narrow = (slope[piece].mag == 0) & (result.hi - result.lo < 1)
-        on_piece = (piece[1] >= 0) & (z.hi <= ends[piece]) & result.defined
-        return result.lo[None], result.hi[None], on_piece & (narrow | (which >= boxes.strict))
+            terms = abs(run.w_2[blocks, run.row]) * np.maximum(z.hi[:, None] - knots, 0)
+            error = slack(z.mag + terms.sum(axis=1), 7)
+            result = result + Interval(-error, error)
+        on_piece = (piece >= 0) & ((knots < z.hi[:, None]).sum(axis=1) <= piece + 1)
+        narrow = (slope.mag == 0) & (result.hi - result.lo < 1)
+        settled = on_piece & result.defined & (narrow | (which >= boxes.strict))
+        return result.lo[None], result.hi[None], settled
 
-    follow(
-        run, boxes, settle, "the block does not send a whole cell or token to one finished value"
-    )
+    follow(run, boxes, settle, "the block does not send a whole cell or token to one value")
+
+
+def _pieces(knots: Array, w: Array) -> tuple[Interval, Interval]:
+    """(blocks, 4) each: the value of z + Σ w relu(z - knot) at each knot, and its slope after."""
+    heights, slopes = [Interval.point(knots[:, 0])], [Interval.point(w[:, 0]) + 1.0]
+    for u in range(1, UNITS):
+        heights.append(heights[-1] + slopes[-1] * (Interval.point(knots[:, u]) - knots[:, u - 1]))
+        slopes.append(slopes[-1] + w[:, u])
+    return _stack(heights), _stack(slopes)
 
 
 def _stack(columns: list[Interval]) -> Interval:
