@@ -39,8 +39,9 @@ def image(draw: Callable[[Axes], None]) -> str:
         figure = Figure(figsize=(4.2, 3.1), layout="constrained")
         axes = figure.subplots()
         draw(axes)
+        axes.locator_params(nbins=5)
         if axes.get_legend_handles_labels()[0]:
-            axes.legend(loc="lower left", bbox_to_anchor=(0, 1.03), ncols=3, borderaxespad=0)
+            axes.legend(loc="lower right", bbox_to_anchor=(1, 1.02), ncols=3, borderaxespad=0)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -13,6 +13,7 @@ from epsformer.report.measure import Cloud, Sweep
 from epsformer.report.target import Floats
 
 _DOTS = 1500
+_STEPS = 200
 _LARGEST = 1e200  # Matplotlib's own arithmetic overflows not far above this
 
 
@@ -28,7 +29,7 @@ def plots(data: ModelData, sweep: Sweep | None, cloud: Cloud | None) -> list[Plo
     problem, certificate, found = data.problem, data.certificate, []
     points = "rows" if problem.table is not None else "random inputs"
     if sweep is not None:
-        caption = f"The sample below, with x{list(sweep.entry)} moved and all else held."
+        caption = f"The sample below, with only x{list(sweep.entry)} moved."
         if not sweep.inside.all():
             caption += " Grey is outside the domain."
         if problem.graph is None:
@@ -50,14 +51,15 @@ def plots(data: ModelData, sweep: Sweep | None, cloud: Cloud | None) -> list[Plo
         caption = f"The largest error on {count} is {_figure(cloud.errors.max())}."
         draw = partial(_ranked, cloud, certificate, points)
     else:
-        estimate = _figure(cloud.norms(float(certificate.norm))[0][-1])
-        caption = f"Integrating over {count} gives about {estimate}; the band is 2 standard errors."
+        estimate = f"{cloud.norms(float(certificate.norm))[0][-1]:.2g}"
+        caption = f"Integrating over {count} gives about {estimate}."
+        caption += " The band is the noise of that estimate."
         draw = partial(_integral, cloud, certificate)
     return [*found, Plot("Measured error", caption, image(draw))]
 
 
 def _figure(value: float) -> str:
-    return format_bound(float(value), 2) if np.isfinite(value) else "not finite"
+    return format_bound(float(value)) if np.isfinite(value) else "not finite"
 
 
 def _drawable(values: Floats) -> Floats:
@@ -113,11 +115,10 @@ def _ranked(cloud: Cloud, certificate: Certificate, points: str, axes: Axes) -> 
 
 
 def _integral(cloud: Cloud, certificate: Certificate, axes: Axes) -> None:
-    settled = len(cloud.model) // 20
-    mean, low, high = (_drawable(part[settled:]) for part in cloud.norms(float(certificate.norm)))
-    count = np.arange(settled, len(cloud.model)) + 1
+    count = np.linspace(len(cloud.model) // 5 + 1, len(cloud.model), _STEPS).astype(int)
+    mean, low, high = (_drawable(part[count - 1]) for part in cloud.norms(float(certificate.norm)))
     axes.fill_between(count, low, high, color=MODEL, alpha=0.15, linewidth=0)
-    axes.plot(count, mean, color=MODEL, linewidth=1.6, label=f"{certificate.norm_name} error")
+    axes.plot(count, mean, color=MODEL, linewidth=1.6, label="integrated error")
     axes.set_xlabel("random inputs used")
     axes.margins(x=0)
     _limit(axes, certificate.bound, _bound_name(certificate), high)
@@ -132,4 +133,5 @@ def _limit(axes: Axes, limit: float, name: str, errors: Floats) -> None:
     drawn = min(limit, _LARGEST)
     axes.axhline(drawn, color=BOUND, linestyle="--", label=f"{name} {format_bound(limit)}")
     top = max(drawn, errors[np.isfinite(errors)].max(initial=0))
+    axes.yaxis.set_major_formatter("{x:g}")
     axes.set_ylim(0, 1.12 * top if top > 1 / _LARGEST else 1)

@@ -13,6 +13,7 @@ from epsformer.report.target import Floats, as_run, in_k, is_zero_outside, targe
 
 _SWEEP_POINTS = 600
 _CLOUD_POINTS = 2000
+_INTEGRAL_POINTS = 50_000  # an L_p error can come from rare cells
 _VALUES = 1 << 21  # of inputs, or of outputs, held at once
 _BEYOND = 0.1  # of the domain's side: how far a sweep goes past it, where the model must be 0
 
@@ -58,7 +59,9 @@ def measure(data: ModelData, sample: Floats) -> tuple[Sweep | None, Cloud | None
     """Run the weights once on both sets of inputs. Either is None where it has nothing to show."""
     problem = data.problem
     most = _VALUES // (problem.tokens * max(problem.features, problem.outputs))
-    count = running.affordable(data, max(8, min(most, _SWEEP_POINTS + _CLOUD_POINTS)))
+    is_integral = problem.norm != "sup" and problem.table is None
+    wanted = _SWEEP_POINTS + (_INTEGRAL_POINTS if is_integral else _CLOUD_POINTS)
+    count = running.affordable(data, max(8, min(most, wanted)))
     entry, line = _line(problem, sample, min(_SWEEP_POINTS, count // 2))
     points, expected, log_measure = _scatter(data, count - len(line))
     y = running.outputs(data, np.concatenate([line, points]))

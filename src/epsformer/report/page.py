@@ -28,7 +28,8 @@ def render(data: ModelData, sample: ArrayLike | None = None, title: str | None =
     with np.errstate(all="ignore"):
         x = choose_sample(problem, sample)
         figures = plots(data, *measure(data, x))
-        stream, moves = steps.record(data, x), walk(data, x)
+        stream = steps.record(data, x)
+        moves = walk(data, x, steps.output(stream))
         expected = target(problem, x[None])[0, : steps.MAX_TOKENS, : steps.MAX_ROWS]
     known = np.isfinite(expected).all()
     stream["expected"] = [list(map(words.number, row)) for row in expected.T.tolist() if known]

@@ -15,7 +15,7 @@ from epsformer.runtime.kernel import Kernel
 Array = NDArray[Any]
 
 _FLOAT_WORK = 4e9  # multiply-adds to spend on plots
-_OBJECT_WORK = 4e6  # the same, in multiprecision
+_OBJECT_WORK = 2e6  # the same, in multiprecision
 _SHORT = 32  # blocks that NumPy runs sooner than the kernel can be set up
 _FEW_TOKENS = 128
 

@@ -22,6 +22,8 @@ MAX_TOKENS = 8
 _NAME_CHARACTERS = 200_000  # for all row names together
 _SCORES = 1 << 24  # to spend on finding the attention block that matters in each step
 _LAYERS = 4096
+_BLOCKS = 1000  # the most to step through one by one, in at most this many table cells:
+_CELLS, _ROW_CELLS = 100_000, 6
 
 
 def merged(stages: tuple[Stage, ...]) -> list[Stage]:
@@ -39,11 +41,50 @@ def merged(stages: tuple[Stage, ...]) -> list[Stage]:
 
 
 def record(data: ModelData, sample: Floats) -> dict[str, Any]:
-    """``steps``, from the input on, whose rows refer to ``names``."""
+    """The steps by stage and, for a small model, by block. Their rows refer to ``names``."""
     weights = data.weights
     given = "The sample, padded with zeros to the model's width"
     given += ", plus the positional encoding." if weights.pos.any() else "."
     stages = [Stage("input", 0, 0, given), *merged(data.stages)]
+    names: dict[str, int] = {}
+    by_stage = [
+        {**vars(stage), **step, "stage": index}
+        for index, (stage, step) in enumerate(
+            zip(stages, _steps(data, sample, stages, names), strict=True)
+        )
+    ]
+    by_block = []
+    cells = min(weights.width, MAX_ROWS) * (min(weights.tokens, MAX_TOKENS) + _ROW_CELLS)
+    if weights.depth <= min(_BLOCKS, _CELLS // cells, _SCORES // weights.tokens**2 * 4):
+        owners = [0, *(i for i, s in enumerate(stages) for _ in range(s.start, s.stop))]
+        blocks = [Stage("", max(stop - 1, 0), stop, "") for stop in range(len(owners))]
+        by_block = [
+            {"start": block.start, "stop": block.stop, **step, "stage": owner}
+            for block, owner, step in zip(
+                blocks, owners, _steps(data, sample, blocks, names), strict=True
+            )
+        ]
+    room = min(160, _NAME_CHARACTERS // len(names))
+    return {
+        "stages": by_stage,
+        "blocks": by_block,
+        "names": [clip(name, room) for name in names],
+        "tokens": weights.tokens,
+        "width": weights.width,
+    }
+
+
+def output(stream: dict[str, Any]) -> Floats:
+    """(tokens, outputs): the corner of the result that a `record` ends with."""
+    rows = stream["stages"][-1]["rows"]
+    return np.array([row["values"] for row in rows if row["output"]], np.float64).T
+
+
+def _steps(
+    data: ModelData, sample: Floats, stages: list[Stage], names: dict[str, int]
+) -> Iterator[dict[str, Any]]:
+    """The rows after each stage, and the attention that moves them most. Adds to ``names``."""
+    weights = data.weights
     each = max(1, min(_LAYERS, _SCORES // weights.tokens**2) // len(stages))
     layers = [_layers(weights, stage) for stage in stages]
     tried = [some[:: -(-len(some) // each) or 1] for some in layers]
@@ -51,8 +92,7 @@ def record(data: ModelData, sample: Floats) -> dict[str, Any]:
     stops = sorted({*(stage.stop for stage in stages), *blocks})
     stream = zip(stops, running.states_at(data, sample[None], stops), strict=True)
     block, z = next(stream)
-    names: dict[str, int] = {}
-    steps, before = [], np.zeros_like(z[0])
+    before = z[0]
     for stage, labels, inside, some in zip(
         stages, _names(data, stages), layers, tried, strict=True
     ):
@@ -67,15 +107,8 @@ def record(data: ModelData, sample: Floats) -> dict[str, Any]:
         rows = _rows(data, before, z[0], labels, is_last=stage is stages[-1])
         for row in rows:
             row["name"] = names.setdefault(labels[row["row"]], len(names))
-        steps.append({**vars(stage), "rows": rows, "layers": len(inside), "attention": busiest})
+        yield {"rows": rows, "layers": len(inside), "attention": busiest}
         before = z[0]
-    room = min(160, _NAME_CHARACTERS // len(names))
-    return {
-        "steps": steps,
-        "names": [clip(name, room) for name in names],
-        "tokens": weights.tokens,
-        "width": weights.width,
-    }
 
 
 def _layers(weights: Weights, stage: Stage) -> range:
@@ -113,7 +146,7 @@ def _rows(
 
 
 def _attention(weights: Weights, layer: int, z: Floats) -> tuple[float, list[dict[str, Any]]]:
-    """How far a layer moves the shown tokens, and each working head's weights among them."""
+    """How far a layer moves the shown tokens, and each head's weights on them and the rest."""
     heads, update = [], np.zeros_like(z[:MAX_TOKENS])
     for head in range(HEADS):
         w_q, w_k, w_v, w_o = (
@@ -125,6 +158,7 @@ def _attention(weights: Weights, layer: int, z: Floats) -> tuple[float, list[dic
         shares = np.exp(scores - scores.max(axis=1, keepdims=True))
         shares /= shares.sum(axis=1, keepdims=True)
         update += np.outer(shares @ (z @ w_v), w_o)
-        shown = [[f"{share:.3g}" for share in row] for row in shares[:, :MAX_TOKENS].tolist()]
+        columns = np.add.reduceat(shares, np.arange(min(len(z), MAX_TOKENS + 1)), axis=1)
+        shown = [[f"{share:.3g}" for share in row] for row in columns.tolist()]
         heads.append({"head": head, "uniform": not scores.any(), "weights": shown})
     return float(np.nan_to_num(np.abs(update).max())), heads

@@ -39,8 +39,11 @@ class Move:
     figure: str | None = None
 
 
-def walk(data: ModelData, sample: Floats) -> list[Move]:
-    """The four moves, or none if the model's stages are not the proof's."""
+def walk(data: ModelData, sample: Floats, output: Floats) -> list[Move]:
+    """The four moves, or none if the model's stages are not the proof's.
+
+    ``output`` is the model's on the sample, so that the long lookup need not be run again.
+    """
     problem, cuts = data.problem, _cuts(data)
     if cuts is None:
         return []
@@ -50,7 +53,7 @@ def walk(data: ModelData, sample: Floats) -> list[Move]:
     lo, hi = problem.lo[-1, 0], problem.hi[-1, 0]
     other[-1, 0] = lo + (hi - lo) * _furthest((sample[:, 0] - lo) / ((hi - lo) or 1.0))
     inputs = np.stack([sample, outside, other])
-    quantised, filtered, coded, result = running.states_at(data, inputs, cuts[1:])
+    quantised, filtered, coded = running.states_at(data, inputs, cuts[1:4])
 
     def example(caption: str, case: int, **states: Floats) -> Example:
         return Example(caption, [(name, _matrix(z[case])) for name, z in states.items()])
@@ -63,7 +66,7 @@ def walk(data: ModelData, sample: Floats) -> list[Move]:
         ]
     if problem.tokens > 1:
         context.append(example("With the last token moved", 2, cells=filtered, codes=coded))
-    lookup = example("The sample", 0, codes=coded, output=result[..., : problem.outputs])
+    lookup = example("The sample", 0, codes=coded, output=output[None])
     if np.isfinite(expected := target(problem, sample[None])[0]).all():
         lookup.matrices.append(("true value", _matrix(expected)))
     quantising = [example("The sample", 0, input=inputs, cells=quantised)]

@@ -16,13 +16,16 @@ _MEANINGS = {
     "duplicate columns": "the model gives 0 where two tokens share a cell",
     "cells on K's edge": "cells that lie only partly in the domain",
     "strips": "thin ramps between the cells",
-    "softmax": "softmax standing in for a hard maximum",
+    "softmax": "in place of a hard maximum",
+    "curves": "smooth functions, built from ReLUs",
+    "products": "squares and products, built from ReLUs",
     "rounding": "finite precision",
+    "stored values": "the outputs, as rounded for the lookup",
 }
 _GROUNDS = {
-    "proved": "It is proved for every input there, not measured on samples.",
-    "assumed": "It holds only if the stated Lipschitz constant does, which was not proved.",
-    "sampled": "It comes from random samples, so the true error may be larger.",
+    "proved": "The figure is proved, not measured on samples.",
+    "assumed": "The figure holds only if the stated Lipschitz constant does, which was not proved.",
+    "sampled": "The figure comes from random samples, so the true error may be larger.",
 }
 
 
@@ -47,7 +50,9 @@ def number(value: float) -> str:
     """
     if abs(value) < 2**53 and value == int(value):
         return str(int(value))
-    return f"{value:.2f}" if 1e3 <= abs(value) < 1e13 else f"{value:.5g}"
+    if 1e3 <= abs(value) < 1e13:
+        return f"{value:.2f}"
+    return f"{value:.3g}" if abs(value) < 0.01 else f"{value:.5g}"
 
 
 def count(amount: int, noun: str) -> str:
@@ -60,7 +65,7 @@ def facts(data: ModelData) -> list[tuple[str, str]]:
     found = [
         ("method", problem.method),
         ("input", f"{count(problem.tokens, 'token')} × {count(problem.features, 'feature')}"),
-        ("output", f"{problem.outputs:,} a token"),
+        ("output", f"{count(problem.outputs, 'value')} a token"),
         ("depth", count(weights.depth, "block")),
         ("width", count(weights.width, "row")),
         ("positions", "encoded" if weights.pos.any() else "none"),

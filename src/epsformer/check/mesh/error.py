@@ -123,7 +123,7 @@ def _shares(norms: Mapping[str, float], p: float) -> dict[str, float]:
 
 
 def _region(problem: Problem) -> str:
-    inside = "the domain's box" + (f", where {problem.where}" if problem.where else "")
+    inside = f"the part of the domain where {problem.where}" if problem.where else "the domain"
     if problem.positions:
         return inside
     return f"all inputs, with f taken as 0 outside {inside}"

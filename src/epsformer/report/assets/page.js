@@ -1,15 +1,16 @@
 "use strict";
 // Steps the sample through the stages. Text from the model is only ever set as textContent.
 const byId = (id) => document.getElementById(id);
-const { steps, names, tokens, width, expected } = JSON.parse(byId("data").textContent);
+const { stages, blocks, names, tokens, width, expected } = JSON.parse(byId("data").textContent);
 const whole = (count) => count.toLocaleString("en");
+let steps = stages;
 let current = 0;
 
 function add(parent, tag, text = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
 }
 
-function blocks({ start, stop }) {
+function place({ start, stop }) {
   if (stop === start) return "before block 0";
   return stop - start === 1 ? `block ${whole(start)}` : `blocks ${whole(start)} to ${whole(stop - 1)}`;
 }
@@ -32,7 +33,7 @@ function showStream(step) {
   add(head, "th", "holds", "holds");
   for (let token = 0; token < shown; token++) add(head, "th", `token ${token}`);
   for (const row of step.rows) {
-    const line = add(table, "tr", "", row.changed || row.output ? "changed" : "");
+    const line = add(table, "tr", "", row.changed ? "changed" : "");
     add(line, "th", row.row, "index");
     const name = add(line, "th", names[row.name], "holds name");
     if (row.output) add(name, "span", "output", "badge");
@@ -47,7 +48,7 @@ function showStream(step) {
     });
   }
   byId("stream-note").textContent = [
-    current > 0 && "Marked rows changed in this step.",
+    step.rows.some((row) => row.changed) && "Marked rows changed in this step.",
     step.rows.length < width && `Showing ${step.rows.length} of ${whole(width)} rows.`,
     shown < tokens && `Showing the first ${shown} of ${whole(tokens)} tokens.`,
   ].filter(Boolean).join(" ");
@@ -64,7 +65,7 @@ function showAttention({ attention, layers }) {
     add(table, "caption", `head ${head}` + (uniform ? ": equal weights, so it takes a mean" : ""));
     const top = add(table, "tr");
     add(top, "th", "reads");
-    weights.forEach((_, token) => add(top, "th", token));
+    weights[0].forEach((_, token) => add(top, "th", token < weights.length ? token : "the rest"));
     weights.forEach((row, token) => {
       const line = add(table, "tr");
       add(line, "th", `token ${token}`);
@@ -80,26 +81,35 @@ function showAttention({ attention, layers }) {
 function show(index) {
   current = Math.max(0, Math.min(steps.length - 1, index));
   const step = steps[current];
-  byId("step-name").textContent = step.name;
-  byId("step-place").textContent = blocks(step);
-  byId("step-purpose").textContent = step.purpose;
+  byId("step-name").textContent = stages[step.stage].name;
+  byId("step-place").textContent = place(step);
+  byId("step-purpose").textContent = stages[step.stage].purpose;
   byId("back").disabled = current === 0;
   byId("next").disabled = current === steps.length - 1;
   for (const button of document.querySelectorAll("[data-step]")) {
-    button.setAttribute("aria-current", Number(button.dataset.step) === current);
+    button.setAttribute("aria-current", Number(button.dataset.step) === step.stage);
   }
   showStream(step);
   showAttention(step);
   const list = byId("stages");
-  list.scrollTop = list.children[current].offsetTop - list.clientHeight / 2;
+  list.scrollTop = list.children[step.stage].offsetTop - list.clientHeight / 2;
+}
+
+function showStage(stage) {
+  show(steps.findIndex((step) => step.stage === stage));
 }
 
 for (const button of document.querySelectorAll("[data-step]")) {
-  const step = steps[button.dataset.step];
-  button.title = `${step.name} (${blocks(step)})`;
+  const step = stages[button.dataset.step];
+  button.title = `${step.name} (${place(step)})`;
   if (button.parentNode.id === "map") add(button, "span", step.name);
-  button.addEventListener("click", () => show(Number(button.dataset.step)));
+  button.addEventListener("click", () => showStage(step.stage));
 }
+byId("fine").addEventListener("change", ({ target }) => {
+  const { stage } = steps[current];
+  steps = target.checked ? blocks : stages;
+  showStage(stage);
+});
 byId("back").addEventListener("click", () => show(current - 1));
 byId("next").addEventListener("click", () => show(current + 1));
 document.addEventListener("keydown", (event) => {
