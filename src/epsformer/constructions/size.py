@@ -11,6 +11,7 @@ from epsformer.model.weights import shapes
 from epsformer.problem import Problem
 
 MAX_BYTES = 2**29
+MAX_EXACT_BYTES = 2**27  # of a `proof` model, whose rationals take ten times that in memory
 MAX_DEPTH = {"proof": 300_000, "compact": 4_000_000, "circuit": 80_000}
 UNCOUNTED = 10**300  # may stand for any larger size
 
@@ -32,7 +33,7 @@ def sized(
     """The plan of ``depth`` blocks, ``attention`` of them with heads. Pass Python ints."""
     count = sum(map(math.prod, shapes(problem.tokens, width, depth, attention).values()))
     size = count * weight_bytes + extra_bytes + _HEADER_BYTES
-    fits = depth <= MAX_DEPTH[problem.method] and size <= MAX_BYTES
+    fits = depth <= MAX_DEPTH[problem.method] and size <= _max_bytes(problem)
     return Plan(
         method=problem.method, depth=depth, width=width, bytes=size, bits=bits, mesh=mesh, fits=fits
     )
@@ -71,8 +72,12 @@ def too_large(
     return EpsformerError(
         f"this model would have {_count(planned.depth)} blocks and take {_count(planned.bytes)} "
         f"bytes; the limit for method {problem.method!r} is {MAX_DEPTH[problem.method]:,} blocks "
-        f"and {MAX_BYTES:,} bytes. {advice}"
+        f"and {_max_bytes(problem):,} bytes. {advice}"
     )
+
+
+def _max_bytes(problem: Problem) -> int:
+    return MAX_EXACT_BYTES if problem.method == "proof" else MAX_BYTES
 
 
 def _fits(plan: Callable[[Problem], Plan], problem: Problem) -> bool:

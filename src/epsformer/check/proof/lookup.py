@@ -6,6 +6,8 @@ from epsformer.check.proof.context import Context
 from epsformer.check.proof.network import Array, Exact, Network, require, require_each
 from epsformer.check.proof.rows import RowMap, Span, require_clips
 
+_CHUNK = 4096  # pulses whose rationals are held at once
+
 
 def check_detector(net: Network, context: Context, kept: Array) -> None:
     """The cells in ``kept`` (a mask) must pass, and all others become exactly 0.
@@ -42,29 +44,37 @@ def check_pulses(net: Network, context: Context, kept: Array) -> tuple[Array, Ex
     order = np.argsort(-codes, kind="stable")
     codes, states = codes[order], states[order]
 
-    slopes, biases, writes = _gates(net, blocks, form)
-    require_each(slopes > 0, "expected units that rise with the code", blocks)
-    knots = -biases / slopes
-    starts = knots.min(axis=1) * (1 - gamma)
-    require_each(starts >= 0, "the pulse may touch the state 0", blocks)
-
     slack = _slack(net, context, codes.max())
-    lo, hi = (codes - slack)[:, None], (codes + slack)[:, None]
-    on = knots <= lo
-    require_each(on | (knots >= hi), "the code may lie on the pulse's ramp", blocks)
-    tilt, update = (np.where(on, tensor, 0)[:, None] * writes for tensor in (slopes, biases))
-    require_each(tilt.sum(axis=2) == 0, "the pulse is not level at its code", blocks)
-    values = states + update.sum(axis=2)
-    terms = (abs(writes) * (slopes * hi + abs(biases))[:, None]).sum(axis=2) + states + 1
+    runs = [slice(start, start + _CHUNK) for start in range(0, len(blocks), _CHUNK)]
+    parts = [_pulses(net, blocks[run], form, codes[run], states[run], slack) for run in runs]
+    starts, values, terms = map(np.concatenate, zip(*parts, strict=True))
     errors = context.errors + net.rounding(terms.max() + context.errors.max())
 
-    highest = hi[:, 0] * (1 + gamma)
-    waits = np.maximum.accumulate(highest[::-1])[::-1][1:] <= starts[:-1]
+    waits = (codes[1:] + slack) * (1 + gamma) <= starts[:-1]
     require_each(np.append(waits, True), "the pulse may touch a waiting token", blocks)
     landed = (values + errors + 2 * gamma * (abs(values) + errors)) @ form
     stays = np.maximum.accumulate(landed)[:-1] <= starts[1:]
     require_each(np.append(True, stays), "the pulse may touch a finished token", blocks)
     return values[np.argsort(order)].reshape(-1, *context.states.shape[1:]), errors.max()
+
+
+def _pulses(
+    net: Network, blocks: range, form: Array, codes: Array, states: Array, slack: Exact
+) -> tuple[Array, Array, Array]:
+    """Each pulse's start and what it makes of its state; the largest sum of terms' magnitudes."""
+    slopes, biases, writes = _gates(net, blocks, form)
+    require_each(slopes > 0, "expected units that rise with the code", blocks)
+    knots = -biases / slopes
+    starts = knots.min(axis=1) * (1 - net.gamma)
+    require_each(starts >= 0, "the pulse may touch the state 0", blocks)
+
+    lo, hi = (codes - slack)[:, None], (codes + slack)[:, None]
+    on = knots <= lo
+    require_each(on | (knots >= hi), "the code may lie on the pulse's ramp", blocks)
+    tilt, update = (np.where(on, tensor, 0)[:, None] * writes for tensor in (slopes, biases))
+    require_each(tilt.sum(axis=2) == 0, "the pulse is not level at its code", blocks)
+    terms = (abs(writes) * (slopes * hi + abs(biases))[:, None]).sum(axis=2) + states + 1
+    return starts, states + update.sum(axis=2), terms.max(axis=0)
 
 
 def _gates(net: Network, blocks: range, form: Array) -> tuple[Array, Array, Array]:
