@@ -177,7 +177,7 @@ def test_a_missing_guard_is_found_though_it_only_matters_for_huge_inputs(name):
     assert "overflow" in str(rejection(mutant))
 
 
-@pytest.mark.parametrize("name", ["sequences", "shared tokens"])
+@pytest.mark.parametrize("name", ["sequences", "reordered rows differ"])
 def test_a_model_that_is_right_in_only_one_arithmetic_is_rejected(name):
     """Without the snap it is right in the reals. With a bias that the snap removes, in float64."""
     data = original(name)
