@@ -4,8 +4,8 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Executor, Future, InvalidStateError, ProcessPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import update_wrapper
 from typing import Any
 
@@ -29,14 +29,28 @@ class Portable:
 
 class _Pool(ProcessPoolExecutor):
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        """Workers start here, and inherit the mask: so Ctrl-C is silent in one that is starting."""
-        if not hasattr(signal, "pthread_sigmask"):
-            return super().submit(fn, *args, **kwargs)
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        try:
-            return super().submit(fn, *args, **kwargs)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        with _ctrl_c_held():  # workers start here and inherit this, so none dies half started
+            future = super().submit(fn, *args, **kwargs)
+
+        def fail(exception: BaseException | None) -> None:
+            # Once workers are stopped, Python 3.11 fails even cancelled futures, with a traceback.
+            with suppress(InvalidStateError):
+                Future.set_exception(future, exception)
+
+        future.set_exception = fail  # type: ignore[method-assign]
+        return future
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 @contextmanager
@@ -48,8 +62,6 @@ def worker_pool(count: int) -> Iterator[Executor]:
         try:
             yield pool
         except BaseException:
-            workers = set(multiprocessing.active_children()) - others
-            pool.shutdown(wait=False, cancel_futures=True)
-            for worker in workers:
+            for worker in set(multiprocessing.active_children()) - others:
                 worker.terminate()
             raise
