@@ -15,10 +15,16 @@ from epsformer.runtime.kernel.program import KEY, LINE, QUERY, VALUE, ZERO
 
 @internal
 def block(operation: Any, lines: Any, rows: Any, tile: Any, stride: int, columns: int) -> None:
-    """The grid methods' usual shape is inlined with constant counts, as a loop of its own."""
+    """The usual shapes are inlined with constant counts, and so get loops of their own."""
     reads, writes = intp(operation.reads), intp(operation.writes)
     if reads == 1 and writes == 1:
         sweep(intp(1), intp(1), lines, rows, tile, stride, columns)
+    elif writes == 2:
+        sweep(reads, intp(2), lines, rows, tile, stride, columns)
+    elif writes == 3:
+        sweep(reads, intp(3), lines, rows, tile, stride, columns)
+    elif writes == 4:
+        sweep(reads, intp(4), lines, rows, tile, stride, columns)
     else:
         sweep(reads, writes, lines, rows, tile, stride, columns)
 
