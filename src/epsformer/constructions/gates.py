@@ -77,12 +77,12 @@ def shift(rows: Iterable[int], amount: Number) -> list[Block]:
 
 def clip_below(rows: Iterable[int]) -> list[Block]:
     """z_r -> max(z_r, 0), as z_r + relu(-z_r). Exact in floating point, for every finite z_r."""
-    return _pack([Unit({row: -1}, 0, {row: 1}) for row in rows])
+    return pack([Unit({row: -1}, 0, {row: 1}) for row in rows])
 
 
 def clip_above(rows: Iterable[int]) -> list[Block]:
     """z_r -> min(z_r, 0), as z_r - relu(z_r). Exact in floating point, for every finite z_r."""
-    return _pack([Unit({row: 1}, 0, {row: -1}) for row in rows])
+    return pack([Unit({row: 1}, 0, {row: -1}) for row in rows])
 
 
 def affine(maps: dict[int, Piece]) -> list[Block]:
@@ -110,5 +110,6 @@ def guard(boxes: dict[int, tuple[Number, Number]]) -> list[Block]:
     ]
 
 
-def _pack(units: list[Unit]) -> list[Block]:
+def pack(units: list[Unit]) -> list[Block]:
+    """The ``units`` in order, four a block."""
     return [Block(tuple(units[i : i + UNITS])) for i in range(0, len(units), UNITS)]
