@@ -1,5 +1,8 @@
 """The checker passes no circuit that breaks its bound."""
 
+import copy
+import math
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -99,6 +102,47 @@ def test_the_bound_derived_for_altered_weights_holds(name):
         bounded += 1
         assert error_at(mutant.data, hard_points(mutant.data, rng)) <= bound, mutant.description
     assert bounded >= 10
+
+
+def _leaves(value):
+    """(container, key) for everything inside the claims."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from _leaves(value[key])
+
+
+@pytest.mark.parametrize("name", SUBJECTS)
+def test_the_bound_derived_from_falsified_claims_holds(name):
+    """Rows, units and blocks are aliased, moves dropped or repeated, and numbers made absurd."""
+    data, rng = SUBJECTS[name].compile().data, random.Random(5)
+    worst = error_at(data, hard_points(data, np.random.default_rng(0)))
+    junk = [True, None, -1, 1.0, 0, 0.0, 1e308, 5e-324, math.nan, math.inf, 10**400, "1", [], {}]
+    passed = 0
+    for _ in range(MUTANTS):
+        claims = copy.deepcopy(dict(data.claims))
+        for claim in claims["steps"] + claims["outputs"]:
+            del claim["error"]
+        holder, key = rng.choice(leaves := list(_leaves(claims)))
+        alike = [h[k] for h, k in leaves if type(h[k]) is type(holder[key])]
+        holder[key] = copy.deepcopy(rng.choice(rng.choice([junk, alike, alike])))
+        if rng.random() < 0.15:
+            del holder[key]
+        try:
+            bound = verify(replace(data, claims=claims)).bound
+        except CheckError:
+            continue
+        passed += 1
+        assert worst <= bound
+    assert passed < MUTANTS / 2
+
+
+def test_a_spline_that_would_take_long_to_check_is_refused():
+    data = Case("exp(x)").compile().data
+    claims = copy.deepcopy(dict(data.claims))
+    claims["steps"][1]["moves"] *= 1000
+    with pytest.raises(CheckError, match="a spline has over 400 blocks"):
+        verify(replace(data, claims=claims))
 
 
 def test_a_failure_names_the_block_that_was_changed():

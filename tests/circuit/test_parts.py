@@ -9,6 +9,7 @@ from flint import arb
 
 from epsformer.check.circuit import series
 from epsformer.check.circuit.rounding import Arithmetic, Load
+from epsformer.errors import CheckError
 from epsformer.formula.graph import SMOOTH
 from epsformer.formula.program.curve import Curve
 from epsformer.formula.program.lines import comparators
@@ -40,6 +41,15 @@ def test_taylor_coefficients_match_mpmath(curve):
             assert [float(t) for t in terms[:4]] == pytest.approx(list(map(float, wanted)), 1e-12)
             checked += 1
     assert checked
+
+
+def test_a_ball_too_long_for_a_fraction_is_never_written_out():
+    """FLINT would end the process, or fill the memory."""
+    with series.ball_arithmetic():
+        assert series.upper(arb(0)) == 0 < series.upper(arb(-1e30).exp()) < exact(5e-324)
+        for ball in (arb(1e30).exp(), arb("nan"), arb("inf")):
+            with pytest.raises(CheckError, match="overflow"):
+                series.upper(ball)
 
 
 def test_slop_covers_every_order_of_summation():

@@ -10,6 +10,7 @@ import numpy as np
 
 from epsformer.formula.functions import Array
 from epsformer.formula.graph import Graph
+from epsformer.formula.influence import Mask
 from epsformer.formula.interval import Interval
 from epsformer.formula.ranges import node_range
 
@@ -17,6 +18,7 @@ Limits = dict[int, list[tuple[Array, Array]]]  # node: pairs of lower and upper 
 Sum = tuple[tuple[int, int], ...]  # named terms with their signs, sorted
 _NONE, _ZERO = np.array(np.nan), np.array(0.0)
 _MAX_TERMS = 32
+_KEEP_ENTRIES = ("reshape", "broadcast", "transpose", "concat")
 
 
 class Constraints:
@@ -28,7 +30,7 @@ class Constraints:
             return
         names: dict[Hashable, int] = {}
         self._names = _name(condition, names)
-        self._pairs = list(_comparisons(condition))
+        self._pairs = list(comparisons(condition))
         self._nodes: dict[int, list[int]] = {}
         self._signs: Limits = {}
         own = _name(graph, names)
@@ -70,6 +72,12 @@ class Constraints:
             else:
                 return
             index = node.args[0]
+
+
+def membership(holds: Interval, count: int) -> tuple[Mask, Mask]:
+    """Which of ``count`` boxes may meet K, and which lie in it, from the condition's range."""
+    holds = holds.map(lambda end: end.reshape(-1, end.shape[-1]) + np.zeros(count))
+    return ~np.any(holds.hi < 1, axis=0), np.all(holds.lo >= 1, axis=0)
 
 
 def narrowed(value: Interval, limits: list[tuple[Array, Array]]) -> Interval:
@@ -118,7 +126,7 @@ def _plus(a: Sum, b: Sum, sign: int) -> Sum:
     return tuple(sorted([*a, *((name, sign * own) for name, own in b)]))
 
 
-def _comparisons(condition: Graph) -> Iterator[tuple[int, int]]:
+def comparisons(condition: Graph) -> Iterator[tuple[int, int]]:
     """Pairs of nodes (a, b) with a <= b wherever the condition holds.
 
     It follows "all entries are >= 1", and under a "not", "all entries are <= 0", down the graph.
@@ -130,7 +138,7 @@ def _comparisons(condition: Graph) -> Iterator[tuple[int, int]]:
         for true in facts.get(index, ()):
             if op in ("less", "less_equal"):
                 yield (args[0], args[1]) if true else (args[1], args[0])
-            elif op in ("reshape", "concat", *(("minimum", "min") if true else ("maximum", "max"))):
+            elif op in (*_KEEP_ENTRIES, *(("minimum", "min") if true else ("maximum", "max"))):
                 for arg in args:
                     facts.setdefault(arg, set()).add(true)
             elif op == "sub" and np.array_equal(nodes[args[0]].value, 1):  # type: ignore

@@ -74,6 +74,11 @@ class Interval:
         return np.minimum(np.maximum(0.5 * self.lo + 0.5 * self.hi, self.lo), self.hi)
 
     @property
+    def cut(self) -> Array:
+        """Where to halve in search of a pole: at 0 if that is inside, as poles often are there."""
+        return np.where((self.lo < 0) & (self.hi > 0), 0.0, self.mid)
+
+    @property
     def mag(self) -> Array:
         """The largest absolute value."""
         return np.maximum(np.abs(self.lo), np.abs(self.hi))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from epsformer.errors import EpsformerError
-from epsformer.formula import render
-from epsformer.formula.constraints import Constraints, narrowed
+from epsformer.formula import faults, render
+from epsformer.formula.constraints import Constraints, membership, narrowed
 from epsformer.formula.evaluate import compute
 from epsformer.formula.functions import Array
 from epsformer.formula.graph import Graph, Node
@@ -21,11 +21,6 @@ _OVERHEAD = 4_000  # what an operation costs in a round, besides its entries
 _BATCH, _PROBES = 512, 8  # boxes in one round, and those of them whose points are tried
 _FINEST = 2.0**-64  # of the domain's width
 _PARTIAL = ("sqrt", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arccosh", "arctanh")
-_ADVICE = "narrow the domain, or cut the place out with `where`"
-
-
-class _Undecided(EpsformerError):
-    """A search ended with neither a proof nor a point where f is undefined."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,7 @@ class Search:
             return self._subdivide(target, inputs, WORK)
         try:
             return self._subdivide(target, inputs, (self._work + WORK) // 2)
-        except _Undecided:  # the condition may bear on the entry through other inputs
+        except faults.Undecided:  # the condition may bear on the entry through other inputs
             return self._subdivide(target, np.ones_like(inputs), WORK)
 
     @quietly
@@ -93,23 +88,19 @@ class Search:
             if index in self.proved:
                 value = Interval.where(value.defined, value, self.proved[index])
             values[index] = narrowed(value, limits.get(index, []))
-        holds = holds.map(lambda end: end.reshape(-1, end.shape[-1]) + np.zeros(boxes.shape[-1]))
-        return values, ~np.any(holds.hi < 1, axis=0), np.all(holds.lo >= 1, axis=0)
+        return values, *membership(holds, boxes.shape[-1])
 
     def _halves(self, target: _Target, boxes: Interval, split: Mask, budget: int) -> Interval:
-        """Each box cut across its widest side, at 0 if that is inside: poles are often there."""
+        """Each box cut across its widest side."""
         lo, hi = (end.reshape(split.size, -1) for end in (boxes.lo, boxes.hi))
-        cut = np.where((lo < 0) & (hi > 0), 0.0, Interval(lo, hi).mid)
+        cut = Interval(lo, hi).cut
         share = (hi / 2 - lo / 2) / (self._box.hi / 2 - self._box.lo / 2).reshape(-1, 1)
         share = np.where(split.reshape(-1, 1) & (lo < cut) & (cut < hi), share, 0.0)
         stuck = ~(share.max(axis=0) > _FINEST)
         if stuck.any() or self._work > budget:
             place = render.place(boxes.mid[..., stuck.argmax()], target.inputs)
-            rewrite = "" if stuck.any() else "rewrite it so that its range is plain to see, "
-            raise _Undecided(
-                f"{render.describe(self._graph, target.order[-1])} could not be shown to be "
-                f"defined near {place}; {rewrite}{_ADVICE}"
-            )
+            name = render.describe(self._graph, target.order[-1])
+            raise faults.undecided(name, place, out_of_work=not stuck.any())
         side = np.arange(split.size)[:, None] == share.argmax(axis=0)
         pairs = (lo, np.where(side, cut, lo)), (np.where(side, cut, hi), hi)
         return Interval(*(np.stack(pair, axis=-1).reshape(*split.shape, -1) for pair in pairs))
@@ -125,21 +116,20 @@ class Search:
         if failed.any():
             which = int(failed.argmax())
             seen = [a.mid[..., which % a.shape[-1]] for a in operands]
-            verb, detail = _fault(node, seen, target.entry)
-            raise EpsformerError(
-                f"{render.describe(self._graph, index)} {verb} at "
-                f"{render.place(points[..., which], target.inputs)}{detail}; {_ADVICE}"
-            )
+            place = render.place(points[..., which], target.inputs)
+            raise _fault(render.describe(self._graph, index), place, node, seen, target.entry)
 
 
-def _fault(node: Node, operands: list[Array], entry: tuple[int, ...]) -> tuple[str, str]:
-    """What goes wrong with these operands, as a verb and a clause."""
+def _fault(
+    name: str, place: str, node: Node, operands: list[Array], entry: tuple[int, ...]
+) -> EpsformerError:
+    """What goes wrong with these operands."""
     if node.op in ("div", "pow", *_PARTIAL):
         a, *rest = (np.broadcast_to(value, node.shape)[entry] for value in operands)
         if node.op in _PARTIAL:
-            return "is undefined", f", where its argument is {a:.6g}"
+            return faults.undefined(name, place, "argument", a)
         if node.op == "div" and rest[0] == 0:
-            return "is undefined", ", where its denominator is 0"
+            return faults.undefined(name, place, "denominator", 0)
         if node.op == "pow" and (a == 0 or (a < 0 and rest[0] % 1)):
-            return "is undefined", f", where its base is {a:.6g}"
-    return "overflows float64", ""
+            return faults.undefined(name, place, "base", a)
+    return faults.overflow(name, place)

@@ -49,7 +49,8 @@ def add_squares(
 ) -> Error:
     """How far the claim's row is from gaining ``constant`` + Σ weight · y², y as computed."""
     chains = [
-        Chain(y, span, row) for (_, y, span), row in zip(terms, claim["scratch"], strict=True)
+        Chain(y, span if y.terms else Span(y.constant, y.constant), row)
+        for (_, y, span), row in zip(terms, claim["scratch"], strict=True)
     ]
     if any(chain.scratch in tape.rows for chain in chains):
         raise CheckError("a fold's scratch row is in use", claim["moves"][0][0])

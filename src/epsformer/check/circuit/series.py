@@ -8,6 +8,7 @@ from threading import RLock
 import numpy as np
 from flint import arb, arb_mat, arb_poly, arb_series, ctx, fmpz_poly
 
+from epsformer.check.circuit.rounding import OutOfRangeError
 from epsformer.formula.graph import JUMPS
 from epsformer.formula.interval import Interval
 from epsformer.formula.program.curve import Curve
@@ -15,9 +16,9 @@ from epsformer.formula.program.rational import Q, Span, down, exact, up
 
 ORDER = 14  # of the Taylor polynomials, and the most terms that a polynomial may have
 PRECISION = 192
-MAX_SPLITS = 1500  # of one piece
 
 _LOCK = RLock()
+_VAST = arb(2) ** 2048  # it and its inverse lie far beyond the floats
 
 
 @contextmanager
@@ -33,8 +34,11 @@ def ball_arithmetic() -> Iterator[None]:
 
 
 def upper(ball: arb) -> Q:
-    """A bound on the size of a finite ball."""
-    return ball.abs_upper().fmpq()
+    """A bound on the size of a ball. Arb's exponents can be too long for any fraction."""
+    size = ball.abs_upper()
+    if not size < _VAST * _VAST:
+        raise OutOfRangeError("a spline's values overflow")
+    return (1 / _VAST if 0 < size * _VAST < 1 else size).fmpq()
 
 
 def _odd(t: arb_series, positive: Callable[[arb_series], arb_series]) -> arb_series:
@@ -96,7 +100,7 @@ def taylor(curve: Curve, centre: arb, radius: arb) -> list[arb] | None:
     except (ValueError, ZeroDivisionError):
         return None
     terms = [series[k] for k in range(ORDER + 1)]
-    return terms if series.prec > ORDER and all(term.is_finite() for term in terms) else None
+    return terms if series.prec > ORDER and all(abs(term) < _VAST for term in terms) else None
 
 
 @cache
@@ -114,12 +118,15 @@ def size(polynomial: arb_poly) -> Q:
     return upper(sum(abs(term) for term in (_to_chebyshev() * column).entries()))
 
 
-def distance(curve: Curve, polynomial: arb_poly, piece: Span, part: Span, goal: Q) -> Q:
+def distance(
+    curve: Curve, polynomial: arb_poly, piece: Span, part: Span, goal: Q, splits: Iterator[int]
+) -> Q:
     """A bound on |polynomial(s) - curve(t)| for t in ``part``, where s maps ``piece`` to [-1, 1].
 
-    The curve must be continuous on ``part``. ``goal`` only says when to stop subdividing.
+    The curve must be continuous on ``part``. Subdividing stops at ``goal``, or once ``splits``
+    is used up; neither can make the bound wrong.
     """
-    worst, waiting, splits = Q(0), [part], 0
+    worst, waiting = Q(0), [part]
     while waiting:
         span = waiting.pop()
         scale = 2 / piece.width if piece.width > 0 else Q(0)
@@ -135,12 +142,11 @@ def distance(curve: Curve, polynomial: arb_poly, piece: Span, part: Span, goal: 
         if not settled:
             crude, play = _range_distance(curve, local, span)
             bounds.append(crude)
-            settled = min(bounds) <= max(goal, worst) or play <= crude / 16 or splits >= MAX_SPLITS
-        if settled:
+            settled = min(bounds) <= max(goal, worst) or play <= crude / 16
+        if settled or next(splits, None) is None:
             worst = max(worst, min(bounds))
         else:
             waiting += [Span(span.lo, span.middle), Span(span.middle, span.hi)]
-            splits += 1
     return worst
 
 

@@ -12,18 +12,24 @@ from typing import Any
 from flint import arb, arb_poly
 
 from epsformer.check.circuit import folds, kinks, series
-from epsformer.check.circuit.tape import Tape
+from epsformer.check.circuit.tape import Tape, Unit
 from epsformer.check.circuit.value import Error, Value
 from epsformer.errors import CheckError
 from epsformer.formula.program.curve import Curve
 from epsformer.formula.program.form import Form
 from epsformer.formula.program.rational import ONE, ZERO, Q, Span, exact
 
+MAX_MOVES = 400  # of one table, which takes their square in time
+MAX_PRODUCTS = (series.ORDER - 2) // 2
+SPLITS, SPLITS_A_KNOT = 256, 8  # subdivisions for one spline
+
 
 def spline(
     tape: Tape, claim: Any, curve: Curve, a: Value, support: Sequence[Span]
 ) -> tuple[Form, Error]:
     """The row that holds the curve of a, whose true value lies in ``support``, and its error."""
+    if len(claim["moves"]) > MAX_MOVES or len(claim["products"]) > MAX_PRODUCTS:
+        raise CheckError(f"a spline has over {MAX_MOVES} blocks or {MAX_PRODUCTS} products")
     error = Error()
     if "reflect" in claim:
         a, error = folds.reflect(tape, claim["reflect"], curve.name, a)
@@ -38,7 +44,7 @@ def spline(
     error += _horner(tape, claim, ideals)
 
     steepest = worst = ZERO
-    goal = exact(claim["goal"])
+    goal, splits = exact(claim["goal"]), iter(range(SPLITS + SPLITS_A_KNOT * len(knots)))
     for i in range(max(len(knots) - 1, 1)):
         j = min(i + 1, len(knots) - 1)
         lines = [arb_poly([arb((v[i] + v[j]) / 2), arb((v[j] - v[i]) / 2)]) for v in tables]
@@ -53,7 +59,7 @@ def spline(
         for part in support:
             shared = Span(max(part.lo, piece.lo), min(part.hi, piece.hi))
             if shared.width >= 0:
-                miss = series.distance(curve, polynomial, piece, shared, goal)
+                miss = series.distance(curve, polynomial, piece, shared, goal, splits)
                 worst = max(worst, tape.charge(miss, blocks[i]))
     return tape.form(claim["rows"][0]), error + a.error.scaled(steepest) + Error.of(curves=worst)
 
@@ -82,12 +88,12 @@ def _tabulate(
                 blocks.insert(at, tape.block)
                 for table in tables:
                     table.insert(at, table[at - 1] + share * (table[at] - table[at - 1]))
-        heights = {unit.slot: [unit(knot) for knot in knots] for unit in tape.units[0]}
+        heights = {unit.slot: _heights(unit, knots) for unit in tape.units[0]}
         for k, (row, write) in enumerate(zip(rows, writes, strict=True)):
             table = [value + write.bias for value in tables[k]] if write.bias else tables[k]
             for weight, unit in write.ramps[0]:
-                pairs = zip(table, heights[unit.slot], strict=True)
-                table = [value + weight * height if height else value for value, height in pairs]
+                for at, height in heights[unit.slot]:
+                    table[at] += weight * height
             tables[k], noises[k] = table, noises[k] + write.noise
             tape.leave(row, 2 * tape.block + 1, Span.of(table).widened(noises[k]))
     ideals = [
@@ -95,6 +101,12 @@ def _tabulate(
         for row, table, noise in zip(rows, tables, noises, strict=True)
     ]
     return knots, blocks, tables, ideals
+
+
+def _heights(unit: Unit, knots: list[Q]) -> list[tuple[int, Q]]:
+    """The unit's value at each knot on the side where it is on."""
+    at = bisect_left(knots, unit.knot)
+    return [(i, unit(knots[i])) for i in (range(at, len(knots)) if unit.sign > 0 else range(at))]
 
 
 def _horner(tape: Tape, claim: Any, ideals: list[Value]) -> Error:

@@ -34,6 +34,9 @@ class Findings:
     def certificate(self, problem: Problem, slack: Q = ONE) -> Certificate:
         """The worst output's error, times ``slack``."""
         worst = max(self.outputs, key=lambda error: error.total).scaled(slack).rounded_up()
+        region = "the closed domain" + (" where the condition holds" if problem.where else "")
+        if problem.where and problem.dtype == "float32":  # rounding can carry a point out of K
+            region += " for the input as rounded to float32"
         return Certificate(
             bound=up(worst.total),
             norm="sup",
@@ -41,7 +44,7 @@ class Findings:
             arithmetic=problem.dtype,
             bits=24 if problem.dtype == "float32" else 53,
             terms=dict(zip(CAUSES, map(up, worst.shares), strict=True)),
-            region="the closed domain" + (" where the condition holds" if problem.where else ""),
+            region=region,
             notes=(heads.EXP_ASSUMPTION,),
         )
 

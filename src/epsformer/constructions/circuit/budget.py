@@ -41,7 +41,7 @@ def allot(
     feeds = influence > 0
     for index in reversed(range(len(steps))):
         feeds[steps[index].operands] |= feeds[index]
-    portions = budget / np.maximum([APPETITE.get(step.op, 0) for step in steps] @ feeds, 0.05)
+    appetites = np.maximum([APPETITE.get(step.op, 0) for step in steps] @ feeds, 0.05)
 
     shares: list[Share] = []
     for index in reversed(range(len(steps))):
@@ -49,8 +49,8 @@ def allot(
         step, span, felt = steps[index], ranges.results[index], influence[index] > 0
         tolerance = 0.0
         if step.op in APPETITE and felt.any():
-            with np.errstate(over="ignore"):
-                tolerance = APPETITE[step.op] * (portions[felt] / influence[index, felt]).min()
+            with np.errstate(all="ignore"):
+                tolerance = APPETITE[step.op] * (budget / appetites / influence[index])[felt].min()
             finest = FINEST[step.op] * float(info.eps) / 2 * nearest(span.magnitude)
             tolerance = max(float(tolerance), finest, float(info.tiny))
         if step.op == "unknown" or not felt.any() or nearest(span.width / 2) <= tolerance:
@@ -65,9 +65,8 @@ def allot(
         elif step.op in ("square", "product"):
             slopes = sizes[::-1] if step.op == "product" else [2 * sizes[0]]
         shares.append(Share(False, tolerance, spline))
-        with np.errstate(over="raise"):
-            for form, slope in zip(step.args, slopes, strict=True):
-                for variable, coefficient in form.terms.items():
-                    influence[variable] += influence[index] * slope * abs(nearest(coefficient))
+        for form, slope in zip(step.args, slopes, strict=True):
+            for variable, coefficient in form.terms.items():
+                influence[variable] += influence[index] * slope * abs(nearest(coefficient))
     progress("fitting", len(steps), len(steps))
     return shares[::-1]

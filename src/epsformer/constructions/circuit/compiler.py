@@ -4,6 +4,8 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from epsformer.check.circuit import Findings, examine
 from epsformer.constructions.circuit.budget import allot
 from epsformer.constructions.circuit.layout import Layout
@@ -72,7 +74,9 @@ class _Circuit:
                     'use method="compact"'
                 )
 
+    @np.errstate(all="raise", under="ignore")
     def layout(self, budget: float, progress: Progress) -> Layout:
+        """Raises ArithmeticError if floats cannot hold the circuit."""
         dtype = self.problem.dtype
         shares = allot(self.program, self.ranges, budget * self.eps, dtype, progress)
         return Layout(self.program, self.region, self.ranges, shares, dtype, self.eps)

@@ -165,6 +165,7 @@ def _tabulate(
     return moves
 
 
+@np.errstate(all="ignore")
 def _pivot(z: Floats) -> int:
     """The knot that makes the units' slopes times their reach least. An end saves a unit."""
     widths = np.diff(z)

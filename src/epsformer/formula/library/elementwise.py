@@ -34,7 +34,7 @@ def add(x1: Any, x2: Any) -> Expr:
 
 def square(x: Any) -> Expr:
     a = lift(x)
-    return a * a
+    return (a * a).typed(False)
 
 
 def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Expr:

@@ -66,7 +66,7 @@ def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Expr:
         for term, a in zip(terms, arrays, strict=True)
     ]
     product = functools.reduce(operator.mul, factors)
-    return reduce("sum", product, tuple(range(len(kept), len(order))))
+    return reduce("max" if product.boolean else "sum", product, tuple(range(len(kept), len(order))))
 
 
 def cross(a: Any, b: Any) -> Expr:

@@ -24,6 +24,7 @@ from epsformer.formula.library.structure import one_axis, pick, reshape, squeeze
 def reduce(op: str, a: Any, axis: Any = None, keepdims: Any = False) -> Expr:
     a = lift(a)
     axes = axes_of(axis, a.ndim)
+    a = a if op in ("min", "max") else a.typed(False)
     for i in sorted(axes, reverse=True):  # features before tokens: one number to gather, not d
         a = make(op, [a], axis=i)
     return a if integer(keepdims) else squeeze(a, axes)

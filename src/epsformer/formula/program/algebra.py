@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
-from epsformer.formula.program.curve import Curve
+from epsformer.errors import EpsformerError
+from epsformer.formula.program.curve import EXP, ROOT, Curve
 from epsformer.formula.program.form import Form
 from epsformer.formula.program.rational import ONE, ZERO, Q, exact, nearest
 from epsformer.formula.program.recorder import Recorder, signature
 
-EXP = Curve("exp")
+MAX_BITS = 2**18  # of an exact factor: about 5,000 floats multiplied together
 
 
 def constant(value: Q) -> Form:
@@ -17,6 +18,16 @@ def constant(value: Q) -> Form:
 
 def total(forms: Iterable[Form]) -> Form:
     return Form.combine((ONE, form) for form in forms)
+
+
+def _short(form: Form) -> Form:
+    """Each squaring doubles the length of an exact number."""
+    if any(c.height_bits() > MAX_BITS for c in (form.constant, *form.terms.values())):
+        raise EpsformerError(
+            "the function is too large for a circuit: a product of its constants takes more than "
+            f"{MAX_BITS:,} bits to hold exactly"
+        )
+    return form
 
 
 class Algebra(Recorder):
@@ -32,14 +43,14 @@ class Algebra(Recorder):
 
     def multiply(self, a: Form, b: Form) -> Form:
         if not a.terms or not b.terms:
-            return a.scaled(b.constant) if a.terms else b.scaled(a.constant)
+            return _short(a.scaled(b.constant) if a.terms else b.scaled(a.constant))
         (scale_a, a), (scale_b, b) = self.normalise(a), self.normalise(b)
         a, b = sorted((a, b), key=lambda form: (self._is_mask(form), signature(form)))
         if a == b:
             unit = self.record("square", a)
         else:
             unit = self.record("select" if self._is_mask(b) else "product", a, b)
-        return unit.scaled(scale_a * scale_b)
+        return _short(unit.scaled(scale_a * scale_b))
 
     def divide(self, a: Form, b: Form) -> Form:
         """a / b. A softmax written out is shifted by its largest score."""
@@ -81,7 +92,7 @@ class Algebra(Recorder):
             scale, unit = self.normalise(a)
             return self.record("abs", unit).scaled(abs(scale))
         if name == "sqrt":
-            return self.curve(Curve("power", 0.5), a)
+            return self.curve(ROOT, a)
         if name == "cbrt":  # each half has its infinite slope at the end of its range
             halves = [self.curve(Curve(name), self.maximum(half, Form())) for half in (a, -a)]
             return halves[0] - halves[1]
@@ -119,9 +130,12 @@ class Algebra(Recorder):
         if not own.terms:
             return shared
         scale = abs(self.normalise(own)[0])
-        result = shared + self.record("top", own.scaled(1 / scale)).scaled(scale)
-        self.know(result - a)
-        return result
+        unit = own.scaled(1 / scale)
+        highest = self.record("top", unit)
+        self.know(highest - unit)
+        if (opposite := self.find("top", -unit)) is not None:
+            self.know(highest + opposite)  # the maximum is not below the minimum
+        return shared + highest.scaled(scale)
 
     def pick(self, a: Form, token: int) -> Form:
         """The value of ``a`` at one token, given to all."""
@@ -131,10 +145,9 @@ class Algebra(Recorder):
             step = self.steps[variable]
             if step.op == "position":
                 parts.append((coefficient, constant(step.detail[token])))
-            elif step.op == "select":
+            elif step.op == "select" and self.uniform(step.args[0]):
                 [mask] = step.args[1].terms
-                if self.steps[mask].detail[token]:
-                    parts.append((coefficient, self.pick(step.args[0], token)))
+                parts.append((coefficient * self.steps[mask].detail[token], step.args[0]))
             else:
                 rest[variable] = coefficient
         if rest:
@@ -174,7 +187,11 @@ class Algebra(Recorder):
         return self.record(op, a, b)
 
     def _exponentials(self, form: Form) -> list[tuple[Q, Form, bool]]:
-        """(c, s, pooled) for each term, if all are c·exp(s) or c·mean(exp(s)) with c > 0."""
+        """(c, s, pooled) for each term, if all are c·exp(s) or c·mean(exp(s)) with c > 0.
+
+        Only a shift that all tokens share can move inside a mean. So beside a pooled term, the
+        other scores must be shared too.
+        """
         found = []
         for variable, coefficient in form.terms.items():
             step = self.steps[variable]
@@ -184,7 +201,8 @@ class Algebra(Recorder):
                 if inner.detail != EXP or coefficient * share < 0:
                     return []
                 found.append((coefficient * share, inner.args[0], step.op == "mean"))
-        return found if form.constant == 0 else []
+        mixed = any(pooled for _, _, pooled in found) and not self.uniform(form)
+        return [] if mixed or form.constant != 0 else found
 
     def _scores(self, form: Form) -> list[Form]:
         return [score for _, score, _ in self._exponentials(form)]

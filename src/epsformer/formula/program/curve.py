@@ -47,3 +47,6 @@ class Curve:
         """Given ``enclose(t)``: on which intervals t the curve is finite and has no jump."""
         finite = np.isfinite(values.lo) & np.isfinite(values.hi)
         return finite & (values.lo == values.hi) if self.name in JUMPS else finite
+
+
+EXP, ROOT = Curve("exp"), Curve("power", 0.5)

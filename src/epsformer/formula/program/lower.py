@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 
 from epsformer.errors import EpsformerError
+from epsformer.formula.constraints import comparisons
 from epsformer.formula.graph import ELEMENTWISE, STRUCTURE, UNARY, Graph, Node
 from epsformer.formula.program import lines
-from epsformer.formula.program.algebra import EXP, Algebra, constant
+from epsformer.formula.program.algebra import Algebra, constant
+from epsformer.formula.program.curve import EXP
 from epsformer.formula.program.form import Form
 from epsformer.formula.program.lanes import Lanes, align, along, combine
 from epsformer.formula.program.ranges import find_ranges
@@ -43,14 +45,9 @@ def _product(algebra: Algebra, region: Region, slack: Q, a: Form) -> Form:
 def _note_condition(algebra: Algebra, condition: Graph) -> None:
     """Note each comparison that must hold for ``condition`` to hold."""
     arrays = _Lowering(algebra, None).run(condition)
-    required = {len(condition.nodes) - 1}
-    for index, node in reversed(list(enumerate(condition.nodes))):
-        if index in required and node.op in ("minimum", "min", "reshape", "broadcast", "concat"):
-            required.update(node.args)
-        elif index in required and node.op in ("less", "less_equal"):
-            smaller, larger = (arrays[arg] for arg in node.args)
-            for gap in combine(algebra, Form.__sub__, larger, smaller).forms.flat:
-                algebra.know(gap)
+    for smaller, larger in comparisons(condition):
+        for gap in combine(algebra, Form.__sub__, arrays[larger], arrays[smaller]).forms.flat:
+            algebra.know(gap)
     algebra.guarded.clear()
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from epsformer.errors import EpsformerError
+from epsformer.formula import faults
 from epsformer.formula.interval import Interval
 from epsformer.formula.program.cells import (
     enclose_arguments,
@@ -14,7 +15,8 @@ from epsformer.formula.program.cells import (
     span_of,
     within,
 )
-from epsformer.formula.program.rational import Span
+from epsformer.formula.program.curve import Curve
+from epsformer.formula.program.rational import Q, Span
 from epsformer.formula.program.region import Region
 from epsformer.formula.program.steps import Limits, Program
 from epsformer.formula.program.support import find_support
@@ -45,17 +47,19 @@ def find_ranges(program: Program, region: Region) -> Ranges:
     last_use = {v: index for index, step in enumerate(program.steps) for v in step.operands}
     last_use.update({v: len(program.steps) for form in program.outputs for v in form.terms})
     for index, step in enumerate(program.steps):
-        name = f"`{program.name(index)}`" if step.args else "x"
+        name = program.name(index) if step.args else "x"
         args = enclose_arguments(step, program.steps, values)
         spans = [_span(*pair, name) for pair in zip(args, step.arg_limits, strict=True)]
         if step.op != "curve":
             result = enclose_step(step, args, x)
         else:
             curve, support = step.detail, tuple(spans)
-            if curve.continuous(curve.enclose(interval_of(spans[0]))).all():
+            if _continuous(curve, support):
                 result = curve.enclose(args[0])
             else:
-                support = find_support(program, region, index, found.results)
+                support = _either_side(spans[0], step.clearance)
+                if not _continuous(curve, support):
+                    support = find_support(program, region, index, found.results)
                 parts = [curve.enclose(interval_of(part)) for part in support]
                 result = Interval(
                     np.min([part.lo for part in parts], 0), np.max([part.hi for part in parts], 0)
@@ -73,6 +77,16 @@ def find_ranges(program: Program, region: Region) -> Ranges:
     return found
 
 
+def _continuous(curve: Curve, parts: tuple[Span, ...]) -> bool:
+    return all(curve.continuous(curve.enclose(interval_of(part))).all() for part in parts)
+
+
+def _either_side(span: Span, clearance: Q) -> tuple[Span, ...]:
+    """The parts of ``span`` that are at least ``clearance`` from 0, or all of it if none is."""
+    sides = Span(span.lo, min(span.hi, -clearance)), Span(max(span.lo, clearance), span.hi)
+    return tuple(side for side in sides if side.width >= 0) or (span,)
+
+
 def _span(values: Interval, limits: Limits, name: str) -> Span:
     if not (np.isfinite(values.lo).all() and np.isfinite(values.hi).all()):
         raise EpsformerError(f"{name} may overflow float64 on the domain; rescale the function")
@@ -80,7 +94,7 @@ def _span(values: Interval, limits: Limits, name: str) -> Span:
     lo = span.lo if limits[0] is None else max(span.lo, limits[0])
     hi = span.hi if limits[1] is None else min(span.hi, limits[1])
     if lo > hi:
-        raise EpsformerError("no point of the domain satisfies `where`")
+        raise faults.empty()
     return Span(lo, hi)
 
 

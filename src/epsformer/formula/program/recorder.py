@@ -11,8 +11,9 @@ from typing import Any
 
 from epsformer.errors import EpsformerError
 from epsformer.formula.graph import Graph
+from epsformer.formula.program.curve import ROOT
 from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ONE, Q
+from epsformer.formula.program.rational import ONE, ZERO, Q
 from epsformer.formula.program.steps import ACROSS_TOKENS, UNLIMITED, Limits, Program, Step
 
 MAX_STEPS = 20_000
@@ -55,6 +56,11 @@ class Recorder:
             self.steps[name] = replace(self.steps[name], source=self.source if args else 0)
         return Form.of(name)
 
+    def find(self, op: str, *args: Form) -> Form | None:
+        """The step ``op`` of ``args``, if it has been recorded."""
+        name = self._name(op, tuple(map(self._shorten, args)), None)
+        return Form.of(name) if name in self.steps else None
+
     def uniform(self, form: Form) -> bool:
         """Whether ``form`` is the same for every token."""
         return all(self.steps[variable].uniform for variable in form.terms)
@@ -73,14 +79,22 @@ class Recorder:
 
     def know(self, form: Form) -> None:
         """Note that ``form`` is at least 0 for every token, everywhere on K."""
-        if form.terms:
-            scale, unit = self.normalise(form)
-            key, limit = signature(unit.linear), -unit.constant
-            lo, hi = self._facts.get(key, UNLIMITED)
-            if scale > 0:
-                self._facts[key] = (limit if lo is None else max(lo, limit), hi)
-            else:
-                self._facts[key] = (lo, limit if hi is None else min(hi, limit))
+        if len(form.terms) == 1:
+            [(name, scale)] = form.terms.items()
+            if scale < 0 and self.steps[name].detail == ROOT:  # sqrt(t) <= c, so t <= c²
+                self._note((-self._whole[name][0]).shifted((form.constant / scale) ** 2))
+        self._note(form)
+
+    def _note(self, form: Form) -> None:
+        if not form.terms:
+            return
+        scale, unit = self.normalise(form)
+        key, limit = signature(unit.linear), -unit.constant
+        lo, hi = self._facts.get(key, UNLIMITED)
+        if scale > 0:
+            self._facts[key] = (limit if lo is None else max(lo, limit), hi)
+        else:
+            self._facts[key] = (lo, limit if hi is None else min(hi, limit))
 
     def finish(self, outputs: Sequence[Form]) -> Program:
         """The steps that ``outputs`` need, each shortly before its first use."""
@@ -101,6 +115,7 @@ class Recorder:
                 args=tuple(map(renamed, self.steps[name].args)),
                 arg_limits=tuple(map(self._limits, self._whole[name])),
                 limits=self._limits(Form.of(name)),
+                clearance=self._clearance(name),
             )
             for name in order
         )
@@ -130,6 +145,14 @@ class Recorder:
         ends = self._facts.get(signature(unit.linear), UNLIMITED)
         lo, hi = (None if end is None else scale * end + form.constant for end in ends)
         return (lo, hi) if scale > 0 else (hi, lo)
+
+    def _clearance(self, name: str) -> Q:
+        """How far from 0 the facts keep a curve's argument, on either side."""
+        if self.steps[name].op != "curve" or not self._whole[name][0].terms or not self._facts:
+            return ZERO
+        scale, unit = self.normalise(self._whole[name][0])
+        least = self._limits(self.find("abs", unit) or Form())[0]
+        return ZERO if least is None else max(least * abs(scale), ZERO)
 
     def _visit(self, roots: list[str], order: dict[str, int]) -> None:
         """Depth first, the deepest operand first: that keeps few values waiting."""

@@ -21,7 +21,7 @@ from typing import Any
 
 from epsformer.formula.graph import Graph
 from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import Q
+from epsformer.formula.program.rational import ZERO, Q
 from epsformer.formula.render import describe
 
 ACROSS_TOKENS = ("mean", "top", "pick")
@@ -41,6 +41,7 @@ class Step:
     uniform: bool  # the same for every token
     arg_limits: tuple[Limits, ...] = ()
     limits: Limits = UNLIMITED
+    clearance: Q = ZERO  # on K, a curve's argument is at least this far from 0
 
     @property
     def operands(self) -> list[Any]:

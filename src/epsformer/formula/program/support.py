@@ -3,12 +3,15 @@
 Boxes of inputs are halved until each is outside K or keeps the argument clear of the trouble.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
+from epsformer.formula import faults, render
+from epsformer.formula.constraints import membership
 from epsformer.formula.enclose import enclose
 from epsformer.formula.graph import JUMPS
 from epsformer.formula.interval import Interval
@@ -22,6 +25,7 @@ from epsformer.formula.symmetry import condition_asymmetry
 WORK = 6_000_000  # intervals evaluated, before the search gives up
 ROUND_WORK = 3_000  # what one step costs on a round with next to no boxes
 HALVINGS = 60  # of each variable
+PROBES = 64  # boxes whose points are tried, on every eighth round
 LOOSENESS = 4  # an enclosure may exceed the curve's known size this many times
 
 Floats = NDArray[np.float64]
@@ -40,7 +44,7 @@ def find_support(
     tokens = range(1 if alike or program.steps[index].uniform else len(region.lo))
     ends = np.concatenate([search.run(token) for token in tokens])
     if not len(ends):
-        raise EpsformerError("no point of the domain satisfies `where`")
+        raise faults.empty()
     return _merge(search.curve, ends[np.argsort(ends[:, 0])])
 
 
@@ -64,10 +68,13 @@ class _Search:
                 needed.update(program.steps[k].operands)
         self.cone = sorted(needed)
         self.work = 0
+        nodes = () if region.condition is None else region.condition.nodes
+        entries = region.lo.size + sum(math.prod(node.shape) for node in nodes)
+        self.box_work = (len(self.cone) + 4) * len(region.lo) + entries // 4
 
     def run(self, token: int) -> Floats:
         """(count, 2): intervals that hold the argument at ``token``, each free of trouble."""
-        variables = self._variables(token)
+        variables = np.argwhere(self._inputs(token) & (self.region.lo < self.region.hi)).tolist()
         lo, hi = self.region.lo[None], self.region.hi[None]
         settled, size = [np.empty((0, 2))], 0.0
         for turn in range(HALVINGS * len(variables) + 1):
@@ -78,10 +85,12 @@ class _Search:
             values = self.curve.enclose(argument)
             clear = self.curve.continuous(values)
             size = max(size, float(values.abs().lo[clear].max(initial=0)))
-            self.work += (len(self.cone) + 4) * (lo[..., 0].size + ROUND_WORK)
+            self.work += len(lo) * self.box_work + (len(self.cone) + 4) * ROUND_WORK
             last = self.work > WORK or turn == HALVINGS * len(variables)
             if (last or turn % 8 == 0) and not clear.all():
-                self._refuse(lo[~clear], hi[~clear], token, unless_unproved=not last)
+                self._require_defined(lo[~clear], hi[~clear], token)
+                if last:
+                    raise self._uncleared(lo[~clear], hi[~clear], token)
             done = clear & (last | (values.mag <= LOOSENESS * size))
             settled.append(np.stack([argument.lo, argument.hi], 1)[done])
             if done.all():
@@ -89,8 +98,8 @@ class _Search:
             lo, hi = _halve(lo[~done], hi[~done], variables[turn % len(variables)])
         return np.concatenate(settled)
 
-    def _variables(self, token: int) -> list[tuple[int, int]]:
-        """The entries of x that the argument at ``token`` depends on, and that can vary."""
+    def _inputs(self, token: int) -> NDArray[np.bool_]:
+        """The entries of x that the argument at ``token`` depends on."""
         read = {k: np.zeros(len(self.region.lo), bool) for k in (*self.cone, self.index)}
         read[self.index][token] = True
         used = np.zeros(self.region.lo.shape, bool)
@@ -104,15 +113,14 @@ class _Search:
                 tokens = np.arange(len(tokens)) == step.detail
             for operand in step.operands:
                 read[operand] |= tokens
-        return [(j, r) for j, r in np.argwhere(used & (self.region.lo < self.region.hi)).tolist()]
+        return used
 
     def _truth(self, lo: Floats, hi: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Which boxes may meet K, and which lie inside it."""
         if self.region.condition is None:
             return np.ones(len(lo), bool), np.ones(len(lo), bool)
-        truth = enclose(self.region.condition, Interval(lo, hi))
-        fails, holds = (truth.hi == 0).reshape(len(lo), -1), (truth.lo == 1).reshape(len(lo), -1)
-        return ~fails.any(axis=1), holds.all(axis=1)
+        holds = enclose(self.region.condition, Interval(lo, hi))
+        return membership(holds.map(lambda end: np.moveaxis(end, 0, -1)), len(lo))
 
     def _meeting_k(self, lo: Floats, hi: Floats) -> tuple[Floats, Floats]:
         possible = self._truth(lo, hi)[0]
@@ -134,46 +142,46 @@ class _Search:
         ends = (np.broadcast_to(end, (*lo.shape[:2], 1)) for end in (args[0].lo, args[0].hi))
         return Interval(*(end[:, token, 0] for end in ends))
 
-    def _refuse(self, lo: Floats, hi: Floats, token: int, *, unless_unproved: bool) -> None:
-        """Name a point at which the curve fails, or else the place that could not be cleared."""
-        chosen = np.unique(np.linspace(0, len(lo) - 1, 256).astype(int))
-        lo, hi = lo[chosen], hi[chosen]
-        points = np.concatenate([lo / 2 + hi / 2, lo, hi])
-        argument = self._argument(points, points, token)
-        inside = self._truth(points, points)[1]
-        failing = inside
+    def _require_defined(self, lo: Floats, hi: Floats, token: int) -> None:
+        """Refuse if the curve fails on the middle or a far corner of some of these boxes."""
+        chosen = np.unique(np.linspace(0, len(lo) - 1, PROBES).astype(int))
+        points = np.concatenate([Interval(lo, hi).cut[chosen], lo[chosen], hi[chosen]])
+        argument, failing = self._argument(points, points, token), self._truth(points, points)[1]
         for end in (argument.lo, argument.hi):
-            failing = failing & ~self.curve.continuous(self.curve.enclose(Interval.point(end)))
-        if unless_unproved and not failing.any():
-            return
-        place = points[np.argmax(failing if failing.any() else inside)]
-        if not failing.any():  # "near 0" reads better than "near 8.67362e-19"
-            place = np.where(np.abs(place) < 1e-12 * (self.region.hi - self.region.lo), 0, place)
-        entries = np.array2string(
-            place,
-            separator=", ",
-            threshold=24,
-            formatter={"float_kind": "{:.6g}".format},
-        )
-        name, at = self.program.name(self.index), "x = " + " ".join(entries.split())
-        if self.curve.name in JUMPS:
-            raise EpsformerError(
-                f"`{name}` jumps near {at}, and no Transformer is uniformly close to a jump. "
-                "Write a kink with abs, maximum or clip, cut the jump out with `where`, or ask "
-                'method="compact" for an L_p bound'
+            failing = failing & ~self.curve.enclose(Interval.point(end)).defined
+        if failing.any():
+            name, value = self.program.name(self.index), argument.mid[failing.argmax()]
+            place = render.place(points[failing.argmax()], self._inputs(token))
+            raise self._fault(name, place, value)
+
+    def _fault(self, name: str, place: str, value: float) -> EpsformerError:
+        """What goes wrong when the curve's argument is ``value``."""
+        op, exponent = self.program.graph.nodes[self.step.source].op, self.curve.parameter
+        in_domain = self.curve.name == "power" and value != 0 and (value > 0 or exponent % 1 == 0)
+        if in_domain or not self.curve.partial:
+            return faults.overflow(name, place)
+        if op == "pow" and self.curve.name == "log":
+            return EpsformerError(
+                f"{name} has the base {value:.6g} at {place}, and a circuit needs a positive base "
+                'where the exponent varies; narrow the domain, or use method="compact"'
             )
-        trouble = "is undefined or infinite at"
-        if not failing.any():
-            trouble = "has a pole, or could not be shown to be defined, near"
-        raise EpsformerError(
-            f"`{name}` {trouble} {at}. Narrow the domain, or cut the place out with `where`"
-        )
+        operand = {"div": "denominator", "pow": "base"}.get(op, "argument")
+        return faults.undefined(name, place, operand, value)
+
+    def _uncleared(self, lo: Floats, hi: Floats, token: int) -> EpsformerError:
+        box = Interval(lo, hi)[int(self._truth(lo, hi)[1].argmax())]
+        scale = np.maximum(np.abs(self.region.lo), np.abs(self.region.hi))
+        point = np.where(box.mag < 1e-12 * scale, 0, box.mid)  # "near 0", not "near 8.7e-19"
+        name, place = self.program.name(self.index), render.place(point, self._inputs(token))
+        if self.curve.name in JUMPS:
+            return faults.jump(name, place)
+        return faults.undecided(name, place, out_of_work=self.work > WORK)
 
 
-def _halve(lo: Floats, hi: Floats, variable: tuple[int, int]) -> tuple[Floats, Floats]:
+def _halve(lo: Floats, hi: Floats, variable: list[int]) -> tuple[Floats, Floats]:
     """Both halves of each box. A box that floats cannot halve stays as it is."""
     entry = (slice(None), *variable)
-    middle = lo[entry] / 2 + hi[entry] / 2
+    middle = Interval(lo[entry], hi[entry]).cut
     splits = (lo[entry] < middle) & (middle < hi[entry])
     left_hi, right_lo = hi.copy(), lo.copy()
     left_hi[entry], right_lo[entry] = np.where(splits, middle, hi[entry]), middle

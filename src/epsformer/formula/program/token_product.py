@@ -2,8 +2,8 @@
 
 import math
 
-from epsformer.formula.program.algebra import EXP, Algebra, constant
-from epsformer.formula.program.curve import Curve
+from epsformer.formula.program.algebra import Algebra, constant
+from epsformer.formula.program.curve import EXP, Curve
 from epsformer.formula.program.form import Form
 from epsformer.formula.program.rational import ONE, ZERO, Q, Span, coarse, exact
 

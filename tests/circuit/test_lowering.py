@@ -1,0 +1,107 @@
+"""A program means what NumPy says that its formula means, and stays within its ranges.
+
+The checker trusts both, so a fault here would be a wrong certificate. No weights are built, which
+leaves time for many formulas.
+"""
+
+import os
+from functools import partial
+
+import numpy as np
+import pytest
+
+from epsformer.formula.parse import parse, parse_condition
+from epsformer.formula.program.lower import lower
+from epsformer.formula.program.ranges import find_ranges
+from epsformer.formula.program.rational import nearest
+from epsformer.formula.program.region import Region
+from epsformer.formula.trace import trace
+from tests.circuit import generator
+from tests.circuit.generator import random_condition, random_domain, random_formula, with_numpy
+
+SEEDS = 5 * int(os.environ.get("EPSFORMER_SEEDS", 40))
+
+pytestmark = pytest.mark.filterwarnings("ignore:.* an axis of length 1")
+
+UNARY = [template for template in generator.UNARY if "gelu" not in template] + [
+    *("({a}).T.reshape(x.shape)", "roll({a}, 1)", "cumsum({a}).reshape(x.shape)"),
+    *("sort({a}, axis=None).reshape(x.shape)", "({a}).reshape(x.shape[::-1]).T"),
+    *("({a}*arange(x.size).reshape(x.shape)/5)", "({a}*(arange(x.shape[0]) % 2)[:, None])"),
+    "concatenate([{a}, x])[1:x.shape[0] + 1]",
+    *("stack([{a}, x], axis={axis}).prod(axis={axis})", "({a} - max({a}) + min({a}))"),
+    *("sqrt(abs({a}) + 0.1)**-3", "1/sqrt(exp({a}))", "cbrt({a} + 9)", "2**tanh({a})"),
+    *("log(3*exp({a}) + exp({a} + {c}))", "log(sum(exp({a})) + exp(x[0]) + 0*x)"),
+    *("(std({a}, axis=0) + 0*x)", "(median({a}) + 0*x)", "(sin({a}) - sin({a})**2 + 2.1)**0.5"),
+]
+BINARY = [
+    *generator.BINARY,
+    *("(({a} @ ({b}).T) @ x)", "({a} @ (({b}).T @ x))", "(({a} @ ({b}).T).T @ x)"),
+    *("(diag({a} @ ({b}).T)[:, None] + 0*x)", "(softmax({a} @ ({b}).T, axis={axis}) @ x)"),
+    *("(exp({a})/(exp({a}) + exp({b})))", "(exp({a})/sum(exp({a}) + exp({b})))"),
+    *("log(9*exp(sin({a})) - exp(sin({b})))", "(abs({a}) + 0.5)**tanh({b})"),
+    "max(({a})[None]*({b})[:, None], axis={axis})",
+]
+SQUARE = ["({a}).T", "({a} + sum({a}, axis={axis}))", "({a}*max({a}, axis={axis})[:, None])"]
+
+_RULES = {
+    **{"sum": lambda a: a, "abs": np.abs, "max": np.maximum, "min": np.minimum},
+    **{"select": np.multiply, "product": np.multiply, "square": np.square},
+    **{"mean": np.mean, "top": np.max},
+}
+
+
+def run(program, x):
+    """Each step's arguments and value, and the outputs, at one sample: each of shape (tokens,)."""
+    values, arguments = [], []
+
+    def read(form):
+        terms = (nearest(c) * values[v] for v, c in form.terms.items())
+        return sum(terms, np.full(len(x), nearest(form.constant)))
+
+    for step in program.steps:
+        arguments.append(args := [read(form) for form in step.args])
+        match step.op:
+            case "input":
+                value = x[:, step.detail]
+            case "position":
+                value = np.array([nearest(entry) for entry in step.detail])
+            case "curve":
+                value = step.detail.evaluate(args[0])
+            case "pick":
+                value = args[0][step.detail]
+            case _:
+                value = _RULES[step.op](*args)
+        values.append(np.broadcast_to(value, len(x)))
+    return arguments, values, np.stack([read(form) for form in program.outputs], axis=1)
+
+
+def holds(spans, values):
+    slack = 1e-9 * (1 + np.abs(values))
+    inside = [(nearest(s.lo) - slack <= values) & (values <= nearest(s.hi) + slack) for s in spans]
+    return np.any(inside, axis=0).all()
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_the_program_is_the_formula_and_keeps_its_ranges(seed):
+    rng = np.random.default_rng(seed)
+    shape = [(1, 1), (1, 3), (2, 2), (3, 3), (3, 1), (2, 3), (4, 2)][seed % 7]
+    unary = UNARY + SQUARE * 5 * (shape[0] == shape[1])
+    formula = random_formula(rng, rng.integers(1, 4), unary, BINARY)
+    lo, hi = (np.broadcast_to(end / 3, shape) for end in random_domain(rng, shape))
+    samples = lo + (hi - lo) * rng.choice([0, 1, *rng.random(4)], (12, *shape))
+    where = random_condition(rng, samples) if seed % 2 else None
+
+    graph = trace(partial(with_numpy, formula), *shape) if seed % 3 else parse(formula, *shape)
+    region = Region(lo, hi, where and parse_condition(where, *shape))
+    program = lower(graph, region, 1e-9)
+    ranges = find_ranges(program, region)
+    inside = [x for x in samples if where is None or np.all(with_numpy(where, x))]
+    assert inside
+    for x in inside:
+        arguments, values, outputs = run(program, x)
+        np.testing.assert_allclose(outputs, with_numpy(formula, x), 1e-7, 1e-7, err_msg=formula)
+        for index, step in enumerate(program.steps):
+            assert holds([ranges.results[index]], values[index]), (formula, where)
+            for span, argument in zip(ranges.arguments[index], arguments[index], strict=True):
+                assert holds(ranges.supports.get(index, [span]), argument), (formula, where)
+            assert not step.uniform or np.ptp(values[index]) == 0
