@@ -44,6 +44,7 @@ NAMES = {
     "sigmoid": lambda a: 1 / (1 + _EXP(-a)),
     "softplus": lambda a: _LOG(1 + _EXP(a)),
     "gelu": _each(lambda t: t * MP.ncdf(t)),
+    "where": np.where,
     "hypot": lambda a, b: _SQRT(a * a + b * b),
     "mean": _mean,
     "var": _var,

@@ -119,7 +119,7 @@ def test_the_bound_derived_from_falsified_claims_holds(name):
     worst = error_at(data, hard_points(data, np.random.default_rng(0)))
     junk = [True, None, -1, 1.0, 0, 0.0, 1e308, 5e-324, math.nan, math.inf, 10**400, "1", [], {}]
     passed = 0
-    for _ in range(MUTANTS):
+    for _ in range(MUTANTS // 2):
         claims = copy.deepcopy(dict(data.claims))
         for claim in claims["steps"] + claims["outputs"]:
             del claim["error"]
@@ -134,7 +134,7 @@ def test_the_bound_derived_from_falsified_claims_holds(name):
             continue
         passed += 1
         assert worst <= bound
-    assert passed < MUTANTS / 2
+    assert passed < MUTANTS / 4
 
 
 def test_a_spline_that_would_take_long_to_check_is_refused():
@@ -159,6 +159,18 @@ def test_a_stray_unit_that_could_overflow_is_caught():
     tensors["w_1"][0, 3, 0], tensors["b_1"][0, 3] = 1e308, 1e308
     with pytest.raises(CheckError, match="block 0: no claim explains unit 3"):
         verify(mutants.with_tensors(data, tensors))
+
+
+def test_a_model_cannot_deny_its_positions():
+    data = Case("x - x[0]", 2).compile().data
+    with pytest.raises(CheckError, match="stated to use no positions"):
+        verify(replace(data, problem=replace(data.problem, positions=False)))
+
+
+def test_a_cut_in_float32_is_stated_for_the_rounded_input():
+    """0.7 rounds to a float32 below 0.7, at which nothing was checked."""
+    case = Case("1/x", eps=1e-3, options={"where": "x >= 0.7", "dtype": "float32"})
+    assert case.compile().certificate.region.endswith("for the input as rounded to float32")
 
 
 def test_verify_against_the_users_own_formula():

@@ -39,6 +39,7 @@ BINARY = [
     *("(diag({a} @ ({b}).T)[:, None] + 0*x)", "(softmax({a} @ ({b}).T, axis={axis}) @ x)"),
     *("(exp({a})/(exp({a}) + exp({b})))", "(exp({a})/sum(exp({a}) + exp({b})))"),
     *("log(9*exp(sin({a})) - exp(sin({b})))", "(abs({a}) + 0.5)**tanh({b})"),
+    *("where({a} <= {c}/4, {c}*({a} - {c}/4), {c}/4 - {a})", "(({a} > {b})*({b} - {a})*{c})"),
     "max(({a})[None]*({b})[:, None], axis={axis})",
 ]
 SQUARE = ["({a}).T", "({a} + sum({a}, axis={axis}))", "({a}*max({a}, axis={axis})[:, None])"]
@@ -92,7 +93,40 @@ def test_the_program_is_the_formula_and_keeps_its_ranges(seed):
     where = random_condition(rng, samples) if seed % 2 else None
 
     graph = trace(partial(with_numpy, formula), *shape) if seed % 3 else parse(formula, *shape)
-    region = Region(lo, hi, where and parse_condition(where, *shape))
+    check(graph, formula, where, lo, hi, samples)
+
+
+CUTS = [
+    ("1/(3*x - 0.6)", "abs(0.2 - x) >= 0.1"),
+    ("1/(-2*sum(x)) + 0*x", "3*abs(sum(x)/7) > 0.2"),
+    ("1/x + 1/x[::-1]", "not any(abs(x) < 0.1)"),
+    ("1/(x - x[0] + arange(3)[:, None]*9 + 4)", "abs(x[0]) > 0.5"),
+    ("x*x + abs(x)", "abs(x[1]) >= 0.5"),
+    ("sign(x[0] - x[1]) + 0*x", "abs(x[1] - x[0]) >= 0.25"),
+    ("log(2.25 - sum(x*x) + 1e-3) + 0*x", "2*sqrt(sum(x*x)) <= 3"),
+    ("sqrt(1 - x*x) + exp(sum(x*x))", "sqrt(sum(x*x)) >= 1"),
+    ("exp(x) + exp(x.T[:1].T)", "not all(x > 0)"),
+    ("exp(x)", "(x > 0.5) | (x < 0.2)"),
+    ("exp(x) + exp(x[:, ::-1])", "x.T[0] <= 0.3"),
+    ("sqrt(x.max(0) - x.min(0)) + exp(x.max(0) + x.min(0)) + 0*x", "sum(x) < 1"),
+]
+
+
+@pytest.mark.parametrize(("formula", "where"), CUTS)
+def test_what_a_condition_says_holds_wherever_it_is_met(formula, where):
+    lo, hi = np.full((3, 2), -1.0), np.ones((3, 2))
+    samples = np.random.default_rng(0).uniform(lo, hi, (60, 3, 2))
+    check(parse(formula, 3, 2), formula, where, lo, hi, samples)
+
+
+def test_a_token_is_picked_from_deeply_nested_masks():
+    formula = "m = 1 - arange(2)[:, None]; y = x; " + "y = (y + x)*m; " * 1100 + "y[0]"
+    program = lower(parse(formula, 2, 1), Region(np.zeros((2, 1)), np.ones((2, 1))), 0)
+    assert run(program, np.array([[1.0], [0.5]]))[2].tolist() == [[1101], [1101]]
+
+
+def check(graph, formula, where, lo, hi, samples):
+    region = Region(lo, hi, where and parse_condition(where, *lo.shape))
     program = lower(graph, region, 1e-9)
     ranges = find_ranges(program, region)
     inside = [x for x in samples if where is None or np.all(with_numpy(where, x))]

@@ -1,6 +1,7 @@
 """Seeded random functions, domains, scales and cuts: no input may exceed the bound."""
 
 import os
+import re
 from functools import partial
 
 import numpy as np
@@ -36,7 +37,10 @@ def test_no_point_exceeds_the_bound(seed):
     try:
         model = epsformer.compile(function, eps=eps, dtype=dtype, **request)
     except epsformer.EpsformerError as refusal:
-        assert "which is " in str(refusal), formula
-        eps = float(str(refusal).split("which is ")[1].split(". ")[0])  # the floor must compile
+        assert "rounding floor" in str(refusal), formula
+        if floor := re.search(r"which is (\S+)\. ", str(refusal)):  # the advice must work
+            eps = float(floor[1])
+        else:
+            dtype = "float64"
         model = epsformer.compile(function, eps=eps, dtype=dtype, **request)
     assert worst_error(model.data, formula, seed) <= model.certificate.bound <= eps, formula

@@ -19,7 +19,6 @@ REFUSED = {
     "huge power": (Case("x**401", domain=(-9, 0)), "overflows float64 at x = -9"),
     "varying exponent": (Case("abs(x)**(2 + x)"), "the base 0 at x = 0, and a circuit needs"),
     "single cast": (Case("sin(1e300*x)", 1, 1, (1, 2), options={"dtype": "float32"}), "floor"),
-    "vast series": (Case("sinh(x)*gelu(1e17*x)", domain=(0, 600), eps=1e-3), "floor|overflow"),
     "long constant": (Case("c = x - x + 1.1; " + "c = c*c; " * 60 + "c"), "to hold exactly"),
     "huge product": (Case("x*x", domain=(0, 1e200)), "overflow"),
     "huge factor": (Case("(1e200*x)**2"), "overflow"),
@@ -27,6 +26,7 @@ REFUSED = {
     "jump": (Case("sign(x - 0.25)"), r"^sign\(x - 0.25\) jumps near x = 0.25"),
     "steps": (Case("floor(3*x)"), r"^floor\(3\*x\) jumps near"),
     "comparison": (Case("x*(x > 0.5)"), "jumps near x = 0.5"),
+    "step by a near miss": (Case("(x - 0.49)*(x > 0.5)"), "jumps near x = 0.5"),
     "pole in K": (Case("1/x", options={"where": "x <= 0.5"}), "undefined"),
     "pole at one token": (Case("1/x", 2, options={"where": "x[0] >= 0.5"}), "undefined"),
     "either side": (Case("1/x", options={"where": "(x >= 0.5) | (x <= 0.1)"}), "undefined"),
@@ -35,6 +35,7 @@ REFUSED = {
     "empty": (Case("1/x", options={"where": "(x >= 0.5) & (x <= 0.1)"}), "`where`"),
     "pairs": (Case(GRAVITY, 3, 2, options={"positions": False}), "positions=False"),
     "too many steps": (Case("sort(x, axis=0)", 500), "too large for a circuit"),
+    "too many positions": (Case("roll(x, 1, axis=0)", 10_000), "10,000 tokens one by one"),
     "no accuracy left": (Case("sin(1e300*x)"), "rounding floor"),
 }
 

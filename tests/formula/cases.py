@@ -37,6 +37,8 @@ EQUIVARIANT = {
     "jumps": "np.sign(x - 0.5) + np.floor(3*x) + np.ceil(3*x) + x // 0.25 + x % 0.25",
     "where": "np.where((x > 0.3) & ~(x >= 0.6) | (x == 0.7), x, -1) + np.where(x < 0.5, x, 0.5)",
     "truth values": "(x > 0.3) + (x > 0.6) + 2*(x < 0.5).sum() + np.any(x > 0.85) * x",
+    "counted truths": "np.sum(x.max() > 0.3) + np.sum(x.min() < 0.6) + np.square(x > 0.3)"
+    " + np.square(x > 0.5) + np.einsum('ij,ij', x > 0.2, x < 0.8)",
     "squares": "np.square(x) + np.reciprocal(x) + np.hypot(x, 1) + np.polyval([1, 2, 3], x)",
     "reductions": "x.prod(0) + x.max() * x.min(axis=1, keepdims=True) + np.ptp(x, axis=0)",
     "variance": "x.var(axis=0) + np.std(x, ddof=1) + np.var(x, axis=(0, 1), keepdims=True)",

@@ -48,10 +48,11 @@ def add_squares(
     tape: Tape, claim: Any, terms: Sequence[tuple[Q, Form, Span]], constant: Q = ZERO
 ) -> Error:
     """How far the claim's row is from gaining ``constant`` + Σ weight · y², y as computed."""
-    chains = [
-        Chain(y, span if y.terms else Span(y.constant, y.constant), row)
-        for (_, y, span), row in zip(terms, claim["scratch"], strict=True)
-    ]
+    chains = []
+    for (_, y, span), row in zip(terms, claim["scratch"], strict=True):
+        reach = tape.machine.size(y.linear)  # next to 0 if two factors cancel in a - rb
+        span = Span(max(span.lo, y.constant - reach), min(span.hi, y.constant + reach))
+        chains.append(Chain(y, span, row))
     if any(chain.scratch in tape.rows for chain in chains):
         raise CheckError("a fold's scratch row is in use", claim["moves"][0][0])
     missing, noise = Span(constant, constant), ZERO  # the target less the gain and the y'² terms

@@ -54,6 +54,8 @@ def derive(data: ModelData) -> Certificate:
     problem, claims = data.problem, data.claims
     if problem.graph is None or data.weights.pos.dtype.name != problem.dtype:
         raise CheckError("a circuit needs its function, and weights of its stated type")
+    if data.weights.pos.any() and not problem.positions:
+        raise CheckError("the model is stated to use no positions, but its encoding is not zero", 0)
     region = Region(problem.lo, problem.hi, problem.condition).with_roundings(problem.dtype)
     program = lower(problem.graph, region, claims["slack"])
     ranges = find_ranges(program, region)

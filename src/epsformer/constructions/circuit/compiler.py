@@ -34,8 +34,9 @@ def build(problem: Problem, progress: Progress = silent) -> ModelData:
     outcome = circuit.compile(progress)
     inexact = any(step.op == "unknown" for step in circuit.program.steps)
     if not isinstance(outcome, ModelData) and inexact and problem.positions:
-        circuit = _Circuit(problem, problem.eps, by_token=True)
-        outcome = circuit.compile(progress)
+        with suppress(EpsformerError):  # too many tokens for that: the first floor stands
+            by_token = _Circuit(problem, problem.eps, by_token=True)
+            circuit, outcome = by_token, by_token.compile(progress)
     if isinstance(outcome, ModelData):
         return outcome
     raise _below_floor(circuit, outcome)

@@ -159,6 +159,7 @@ class Algebra(Recorder):
         """The form that is ``forms[j]`` at token j."""
         if all(form is forms[0] or form == forms[0] for form in forms):
             return forms[0]
+        self.require_positions(sum(bool(form.terms) for form in forms))
         parts = [self.position([form.constant for form in forms])]
         parts += [
             self.multiply(form.linear, self.indicator(j))

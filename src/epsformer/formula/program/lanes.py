@@ -48,6 +48,7 @@ class Lanes:
         if self.axis is None:
             return self
         wanted = range(algebra.graph.tokens) if tokens is None else tokens
+        algebra.require_positions(len(set(wanted)))
         return Lanes(
             along(self.forms, self.axis, lambda a: [algebra.pick(a[0], j) for j in wanted])
         )

@@ -9,7 +9,7 @@ import numpy as np
 from epsformer.errors import EpsformerError
 from epsformer.formula.constraints import comparisons
 from epsformer.formula.graph import ELEMENTWISE, STRUCTURE, UNARY, Graph, Node
-from epsformer.formula.program import lines
+from epsformer.formula.program import lines, switches
 from epsformer.formula.program.algebra import Algebra, constant
 from epsformer.formula.program.curve import EXP
 from epsformer.formula.program.form import Form
@@ -66,7 +66,7 @@ class _Lowering:
         self.pairs: dict[str, Callable[[Form, Form], Form]] = {
             "add": Form.__add__,
             "sub": Form.__sub__,
-            "mul": algebra.multiply,
+            "mul": partial(switches.multiply, algebra),
             "div": algebra.divide,
             "pow": algebra.power,
             "minimum": algebra.minimum,

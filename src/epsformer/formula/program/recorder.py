@@ -18,6 +18,7 @@ from epsformer.formula.program.steps import ACROSS_TOKENS, UNLIMITED, Limits, Pr
 
 MAX_STEPS = 20_000
 MAX_TERMS = 400_000  # in all the steps' forms together
+MAX_POSITIONS = 2**20  # entries of the positional encoding that one operation needs
 LONGEST_SUM = 8  # computed terms that are held at once
 
 
@@ -55,6 +56,15 @@ class Recorder:
         elif not self.steps[name].source:  # so far only the condition has needed it
             self.steps[name] = replace(self.steps[name], source=self.source if args else 0)
         return Form.of(name)
+
+    def require_positions(self, count: int) -> None:
+        """Refuse before the work, if ``count`` tokens are too many to tell apart."""
+        if count * self.graph.tokens > MAX_POSITIONS:
+            raise EpsformerError(
+                f"the function is too large for a circuit: it handles {count:,} of its "
+                f"{self.graph.tokens:,} tokens one by one, and those two numbers may multiply to "
+                f"at most {MAX_POSITIONS:,}"
+            )
 
     def find(self, op: str, *args: Form) -> Form | None:
         """The step ``op`` of ``args``, if it has been recorded."""

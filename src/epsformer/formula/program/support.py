@@ -180,7 +180,7 @@ class _Search:
 
 def _halve(lo: Floats, hi: Floats, variable: list[int]) -> tuple[Floats, Floats]:
     """Both halves of each box. A box that floats cannot halve stays as it is."""
-    entry = (slice(None), *variable)
+    entry = (slice(None), variable[0], variable[1])
     middle = Interval(lo[entry], hi[entry]).cut
     splits = (lo[entry] < middle) & (middle < hi[entry])
     left_hi, right_lo = hi.copy(), lo.copy()
