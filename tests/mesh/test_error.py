@@ -6,9 +6,14 @@ import numpy as np
 import pytest
 
 from epsformer.check.mesh import Mesh, strip_bits, table_error, tabulate, unit_norm
+from epsformer.check.mesh.integrand import Pieces, Taylor
 from epsformer.check.mesh.strips import log_strips, log_unit_norm
 from epsformer.errors import CheckError, EpsformerError
+from epsformer.formula.evaluate import evaluate
+from epsformer.formula.interval import Interval
 from tests.mesh.cases import BALL, CASES, SET, black_box, clamp_of, layout, measure, problem
+
+STANDARDISE = "c = x - mean(x); c/sqrt(mean(c*c) + 0.1)"
 
 
 def certify(task, mesh, ties=True, f=None, **more):
@@ -101,10 +106,52 @@ def test_a_null_set_has_no_error(positions, pad):
     assert not positions or (values.max() == 3 and 0.1 < error.interior_error < 0.5)
 
 
-def test_the_worst_case_bound_counts_the_strips():
-    task = problem("x", norm="sup")
-    error = certify(task, layout(task, strip=Fraction(1, 99))(8))[1]
-    assert error.bound == pytest.approx(1) and error.interior_error == pytest.approx(1 / 16)
+@pytest.mark.parametrize("p", [2.0, 50.0])
+def test_an_overhang_below_an_ulp_is_charged_exactly(p):
+    task, pad = problem("x*0 + 3", domain=(1, 2), positions=False, norm=p), Fraction(1, 2**400)
+    spare = (1 + 2 * pad) / 4  # a whole cell, which ends just short of K
+    mesh = Mesh(np.array([[1 - pad - spare]]), np.array([[2 + pad]]), 5)
+    assert certify(task, mesh)[1].bound == pytest.approx(3 * float(2 * pad) ** (1 / p), rel=1e-6)
+
+
+def test_a_smooth_function_of_many_entries_is_bounded_within_twice_its_error():
+    task = problem(STANDARDISE, n=7, domain=(-1, 1), positions=False)
+    x = np.random.default_rng(0).uniform(-1, 1, (20_000, 7, 1))
+    gaps = evaluate(task.graph, x) - evaluate(task.graph, (np.floor(x * 2) + 0.5) / 2)
+    true = math.sqrt((gaps**2).sum(axis=(1, 2)).mean() * 2**7)
+    assert true <= certify(task, layout(task)(4))[1].bound <= 2 * true
+
+
+@pytest.mark.parametrize("formula", [STANDARDISE, "abs(x - x[0])*exp(x)", "sort(x*x, axis=0)"])
+@pytest.mark.parametrize("p", [1.0, 2.0, 5.0])
+def test_shells_narrow_a_bound_and_keep_it_true(formula, p):
+    task, rng = problem(formula, n=3, norm=p), np.random.default_rng(0)
+    lo = rng.uniform(-1, 1, (40, 3, 1))
+    box = Interval(lo, lo + rng.uniform(0, 0.5, lo.shape))
+    values, every = evaluate(task.graph, box.mid), np.ones(40, bool)
+    one, four = (
+        Taylor(task, task.graph, shells)(Pieces(box, values, np.arange(40), ~every, every))
+        for shells in (1, 4)
+    )
+    x = box.lo + rng.random((2000, *lo.shape)) * (box.hi - box.lo)
+    gaps = abs(evaluate(task.graph, x.reshape(-1, 3, 1)).reshape(x.shape) - values)
+    assert (gaps.max(axis=0) <= four.worst).all() and four.mean.sum() < one.mean.sum()
+    assert ((gaps**p).mean(axis=0) ** (1 / p) <= 1.05 * four.mean).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (dict(formula="x/1e150", n=4, domain=(0, 1e150)), "excluded set's measure is too large"),
+        (dict(formula="x", domain=(0, 1e300)), "error bound is too large"),
+        (dict(formula="1/(x - 0.3)"), "no finite bound"),
+    ],
+)
+def test_a_figure_that_overflows_is_a_refusal_and_no_failed_check(arguments, cause):
+    task = problem(**arguments)
+    with pytest.raises(EpsformerError, match=cause) as caught:
+        certify(task, layout(task, strip=Fraction(1, 99))(4))
+    assert not isinstance(caught.value, CheckError)
 
 
 @pytest.mark.parametrize(
@@ -131,6 +178,7 @@ def test_false_premises_are_refused():
     good = dict(problem=task, mesh=mesh, values=values, clamp=(0, 1))
     for change, message in [
         (dict(values=values[1:]), "shape"),
+        (dict(problem=replace(task, norm="sup")), "L_p norm"),
         (dict(values=values * np.nan), "finite"),
         (dict(clamp=(0, np.nan)), "finite"),
         (dict(tolerance={"rounding": np.nan}), "finite"),
@@ -189,11 +237,6 @@ def test_a_black_box_table_is_held_against_its_samples(lipschitz):
     assert error.bound >= 50 / math.sqrt(5000)
     with pytest.raises(CheckError, match=r"mesh\.anchors"):
         table_error(task, mesh, values, clamp=(0, 51))
-
-
-def test_a_null_set_still_has_a_worst_case():
-    task = problem("x + 1", domain=(2, 2), positions=False, norm="sup")
-    assert certify(task, Mesh(task.lo - 1, task.hi + 1, 2))[1].bound >= 3
 
 
 def test_one_row_among_too_many_duplicates_is_refused_at_once():

@@ -47,7 +47,7 @@ def test_a_spike_that_the_sample_misses_is_still_paid_for():
     assert bound_at(task, found.mesh, True, None) <= 5e-3
 
 
-@pytest.mark.parametrize("budget", [1e-7, 1e-30, 1e-300])
+@pytest.mark.parametrize("budget", [1e-7, 1e-30, 1e-280])
 def test_sizes_too_large_to_build_follow_the_exact_law(budget):
     task = problem("x", n=2)
     size = estimate_size(task, budget, layout(task)).size
@@ -64,9 +64,18 @@ def test_many_entries_are_estimated_without_listing_cells():
     assert estimate_size(task, 0.1, layout(task)).size > 2**500
 
 
-def test_a_given_mesh_is_kept_and_a_worst_case_eps_is_refused():
+def test_a_given_mesh_is_kept():
     task = problem("x", mesh=5)
     assert fit(task, 0.0, layout(task), admit).error == pytest.approx(0.1 / math.sqrt(3))
-    task = problem("x", norm="sup")
-    with pytest.raises(EpsformerError, match="circuit"):
-        estimate_size(task, 0.1, layout(task))
+
+
+@pytest.mark.parametrize("budget", [0.0, 5e-324, 1e-301])
+def test_a_budget_near_underflow_is_refused(budget):
+    task = problem("1e-300*x")
+    with pytest.raises(EpsformerError, match="below 1e-290"):
+        estimate_size(task, budget, layout(task))
+
+
+def test_an_estimate_stops_at_sizes_that_can_be_computed_with():
+    task = problem("x", norm=1e308, positions=False)
+    assert 10**300 < estimate_size(task, 0.1, layout(task, 1e-9)).size < 2**1100

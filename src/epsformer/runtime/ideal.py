@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
 from epsformer.model.data import ModelData
-from epsformer.model.exact import rational_weights
 from epsformer.runtime import scalar
 
 Array = NDArray[Any]
@@ -41,7 +40,7 @@ def forward(data: ModelData, x: Array) -> NDArray[np.float64]:
 
     with gmpy2.context():
         rules = scalar.Rules(gmpy2.mpq, shares, hidden)
-        return scalar.forward(rational_weights(data), x, data.problem.outputs, rules)
+        return scalar.forward(scalar.weights_of(data), x, data.problem.outputs, rules)
 
 
 def _blocks(data: ModelData, names: tuple[str, ...]) -> set[int]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
 from epsformer.model.data import ModelData
-from epsformer.model.exact import MAX_BITS, exact_weights
+from epsformer.model.exact import MAX_BITS
 from epsformer.runtime import scalar
 
 _exp = np.frompyfunc(gmpy2.exp, 1, 1)
@@ -18,15 +18,14 @@ _exp = np.frompyfunc(gmpy2.exp, 1, 1)
 def forward(data: ModelData, x: NDArray[Any], bits: int | None = None) -> NDArray[np.float64]:
     """(batch, n, d) -> (batch, n, k), computed with ``bits`` bits: by default the certificate's."""
     with _context(data, bits):
-        weights = exact_weights(data) or data.weights
-        return scalar.forward(weights, x, data.problem.outputs, _RULES)
+        return scalar.forward(scalar.weights_of(data), x, data.problem.outputs, _RULES)
 
 
 def states(
     data: ModelData, x: NDArray[Any], bits: int | None = None
 ) -> Iterator[NDArray[np.float64]]:
     """The residual stream (batch, n, D) before the first block and after each one, as float64."""
-    stream = scalar.stream(exact_weights(data) or data.weights, x, _RULES)
+    stream = scalar.stream(scalar.weights_of(data), x, _RULES)
     for _ in range(data.weights.depth + 1):
         with _context(data, bits):  # left before yielding, so the caller's precision is its own
             state = next(stream).astype(np.float64)

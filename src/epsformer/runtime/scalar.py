@@ -9,17 +9,22 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
+from epsformer.model.data import ModelData
+from epsformer.model.exact import exact_weights
 from epsformer.model.weights import HEADS, Weights
 
 Array = NDArray[Any]
 Form = tuple[tuple[int, Any], ...]  # the (row, weight) pairs that are not zero
 
 CHUNK = 1 << 16  # attention scores held at once
+
+_VALIDATED: WeakKeyDictionary[ModelData, Weights] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,13 @@ class Rules:
     number: Callable[[Any], Any]
     shares: Callable[[int, Array], Array]
     hidden: Callable[[int, list[Form], list[Array]], list[Array]]
+
+
+def weights_of(data: ModelData) -> Weights:
+    """The exact weights if there are any, else the floats. They are parsed once for each model."""
+    if data not in _VALIDATED:
+        _VALIDATED[data] = exact_weights(data) or data.weights
+    return _VALIDATED[data]
 
 
 def relu(values: Array) -> Array:

@@ -13,12 +13,15 @@ from epsformer.check.mesh.mesh import Mesh, ceil_float, exact
 from epsformer.check.mesh.norms import Floats, combine, exponent, log, round_up
 from epsformer.check.mesh.points import PROBES
 from epsformer.check.mesh.survey import survey
-from epsformer.errors import CheckError
+from epsformer.errors import CheckError, EpsformerError
 from epsformer.model.certificate import Certificate
 from epsformer.problem import Problem
 from epsformer.progress import Progress, silent
 
 STRIPS = "strips"
+_LIBM = (
+    "The cells' errors are added up with NumPy's exp, log and power, taken to be within 1,000 ulps."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,19 +84,17 @@ def table_error(
         low, high = min(low, 0.0), max(high, 0.0)
     spread = float(log(max(_gap(clamp[1], low), _gap(high, clamp[0]), 0.0)))
     measure = strips.log_strips(problem, mesh)
-    if problem.norm == "sup":
-        terms = {STRIPS: round_up(spread)}
-    else:
-        on_strips = spread + strips.log_unit_norm(problem, measure)
-        terms = _shares({**found.norms, STRIPS: on_strips}, exponent(problem))
-        unit = strips.log_unit_norm(problem, strips.log_region(problem, mesh))
-        for name, value in tolerance.items():
-            terms[name] = terms.get(name, 0.0) + round_up(float(log(value)) + unit)
+    on_strips = spread + strips.log_unit_norm(problem, measure)
+    terms = _shares({**found.norms, STRIPS: on_strips}, exponent(problem))
+    unit = strips.log_unit_norm(problem, strips.log_region(problem, mesh))
+    for name, value in tolerance.items():
+        terms[name] = terms.get(name, 0.0) + round_up(float(log(value)) + unit)
     bound = sum(terms.values())
     interior = round_up(float(log(found.worst + sum(tolerance.values()))))
     excluded = round_up(float(np.logaddexp(found.excluded, measure)))
-    if not math.isfinite(bound + interior + excluded):
-        raise CheckError("the error bound is too large for a float; scale down f or the domain")
+    for name, figure in ("error bound", bound + interior), ("excluded set's measure", excluded):
+        if not math.isfinite(figure):
+            raise EpsformerError(f"the {name} is too large for a float; scale down f or the domain")
     return MeshError(
         problem=problem,
         bound=bound,
@@ -143,8 +144,6 @@ def _notes(problem: Problem) -> list[str]:
         )
     if problem.basis != "proved" and not problem.positions:
         notes.append("Assumed, not checked: the function is equivariant.")
-    if problem.norm == "sup":
-        notes.append("On the strips a grid model is only known to stay in its clamp range.")
-    elif (problem.lo == problem.hi).any():
+    if (problem.lo == problem.hi).any():
         notes.append("K has measure zero, so the L_p error says nothing about the values on K.")
-    return notes
+    return [*notes, _LIBM]

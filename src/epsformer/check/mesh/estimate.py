@@ -10,9 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from epsformer.check.mesh.blackbox import cautious_mean, reach, sampled_norm
-from epsformer.check.mesh.cells import Cells, Ints
+from epsformer.check.mesh.cells import MAX_ROWS, Cells, Ints
+from epsformer.check.mesh.cover import Cover
+from epsformer.check.mesh.effort import Effort, effort
 from epsformer.check.mesh.integrand import Cone, Taylor, cost
-from epsformer.check.mesh.integrate import Integrand, halvings, integrate, overlap
+from epsformer.check.mesh.integrate import Integrand, integrate
 from epsformer.check.mesh.mesh import Mesh
 from epsformer.check.mesh.norms import Floats, combine, exponent, round_up
 from epsformer.check.mesh.points import Mask, clip, decide, probes, representatives, uniform
@@ -23,6 +25,7 @@ from epsformer.problem import Problem
 FINEST = 1 << 30  # the error of a finer mesh is extrapolated
 
 _CELLS = 2048
+_FEW = 256  # cells, where halving makes each costly or the table could never be built
 _WORK = 1 << 19  # numbers to spend on a sample
 _CALLS = 128  # of a black box, for each rare kind of cell
 _EDGE_HALVINGS = 160
@@ -53,18 +56,24 @@ def estimate_error(
         coarse = estimate_error(problem, Mesh(mesh.lo, mesh.hi, size), ties, evaluate)
         gain = math.log(mesh.size) - math.log(size)
         return Estimate(mesh.size, coarse.log_error - gain, coarse.low, coarse.high)
-    log_rows = _log_rows(problem, size)
-    depth = halvings(problem, log_rows)
+    rows = log_rows(problem, size)
+    spend = effort(problem, rows)
     count = max(_SHIFTS, min(_CELLS, _WORK // cost(problem)))
-    count = min(count, max(count >> depth, 256))
-    if log_rows <= math.log(2 * count if problem.graph is not None else _CALLS):
+    most = _FEW if unbuildable(problem, size) else _CELLS
+    count = min(count, most, max(count >> spend.halvings, _FEW))
+    if rows <= math.log(2 * count if problem.graph is not None else _CALLS):
         values, samples = tabulate(problem, mesh, ties, evaluate)
         found = survey(problem, mesh, values, ties, samples)
         return Estimate(size, float(combine(list(found.norms.values()), p)), found.low, found.high)
-    return _Sampler(problem, mesh, evaluate, depth).estimate(count, ties or problem.positions)
+    return _Sampler(problem, mesh, evaluate, spend).estimate(count, most, ties or problem.positions)
 
 
-def _log_rows(problem: Problem, size: int) -> float:
+def unbuildable(problem: Problem, size: int) -> bool:
+    """Whether the table is so far past the limit that its size need only be told roughly."""
+    return log_rows(problem, size) > math.log(16 * MAX_ROWS)
+
+
+def log_rows(problem: Problem, size: int) -> float:
     """The log of the number of rows with ties; for a huge table, of a lower bound."""
     cells = problem.lo.size * math.log(size)
     orbits = cells - math.lgamma(problem.tokens + 1)
@@ -74,16 +83,20 @@ def _log_rows(problem: Problem, size: int) -> float:
 
 
 class _Sampler:
-    def __init__(self, problem: Problem, mesh: Mesh, evaluate: Evaluate | None, depth: int):
-        self.problem, self.mesh, self.evaluate, self.depth = problem, mesh, evaluate, depth
+    def __init__(self, problem: Problem, mesh: Mesh, evaluate: Evaluate | None, spend: Effort):
+        self.problem, self.mesh, self.evaluate = problem, mesh, evaluate
+        self.cover, self.depth = Cover(problem, mesh), spend.halvings
         self.low, self.high = math.inf, -math.inf
-        self.taylor = None if problem.graph is None else Taylor(problem, problem.graph)
+        self.taylor = (
+            None if problem.graph is None else Taylor(problem, problem.graph, spend.shells)
+        )
         if self.taylor is None:
             self.probes, self.share = probes(problem)
             self.probed = values_at(problem, self.probes, np.ones(len(self.probes), bool), evaluate)
             self.low, self.high = float(self.probed.min()), float(self.probed.max())
 
-    def estimate(self, count: int, ties: bool) -> Estimate:
+    def estimate(self, count: int, most: int, ties: bool) -> Estimate:
+        """From ``count`` cells, and at ``most`` so many on K's edge."""
         problem, size, p = self.problem, self.mesh.size, exponent(self.problem)
         digits = (_spread(count // _SHIFTS, problem.lo.shape) * size).astype(np.int64)
         free = self.taylor is not None or problem.positions  # of calls to a black box
@@ -93,7 +106,8 @@ class _Sampler:
         norms, logs = self.norms(digits, calls=False), []
         if problem.lo.size * math.log2(size) <= _EDGE_HALVINGS:
             norms[self.on_edge(digits, digits)] = -np.inf
-            edge, copies = self.edge_cells(min(_CELLS, 8 * count) if free else _CALLS)
+            affordable = 8 * count if problem.condition is None else _WORK // (4 * cost(problem))
+            edge, copies = self.edge_cells(min(most, max(affordable, 64)) if free else _CALLS)
             if len(edge):
                 doubt = _STANDARD_ERRORS * math.sqrt(-math.expm1(-copies))
                 mean = cautious_mean(self.norms(edge, calls=not problem.positions), p, doubt)
@@ -115,23 +129,24 @@ class _Sampler:
         problem, p = self.problem, exponent(self.problem)
         points, found = representatives(problem, self.mesh, digits)
         anchors = values_at(problem, points, found & (calls or bool(self.taylor)), self.evaluate)
-        values = anchors * 0 if zero else cell_values(problem, self.mesh, digits, points, anchors)
+        values = anchors * 0 if zero else cell_values(self.cover, digits, points, anchors)
         integrand: Integrand = self.taylor or Cone(
             problem, points, anchors, found, reach(problem, self.probed)
         )
-        errors = integrate(problem, self.mesh.boxes(digits), values, integrand, self.depth)
+        errors = integrate(self.cover, digits, values, integrand, self.depth)
         if self.taylor:
             self.low, self.high = min(self.low, errors.low), max(self.high, errors.high)
         return np.asarray(combine([errors.norm, errors.overhang], p, axis=0))
 
     def on_edge(self, first: Ints, last: Ints) -> Mask:
         """Whether K's edge may pass through each range of cells, where that costs anything."""
-        boxes = self.mesh.boxes(first, last)
-        lo, hi, meets = clip(self.problem, boxes)
+        overhang, _, meets = self.cover.overlap(first, last)
+        cut = (overhang > 0) & (not self.problem.positions)
+        if self.problem.condition is None:
+            return meets & cut
+        lo, hi, _ = clip(self.problem, self.mesh.boxes(first, last))
         inside, outside = decide(self.problem, lo, hi)
-        if not self.problem.positions:
-            inside &= overlap(self.problem, boxes)[0] == 0
-        return meets & ~inside & ~outside
+        return meets & ~outside & (cut | ~inside)
 
     def edge_cells(self, count: int) -> tuple[Ints, float]:
         """A uniform sample of the cells on K's edge, and the log of how many each stands for.
@@ -144,7 +159,7 @@ class _Sampler:
         while True:
             first = first[(first < self.mesh.size).all(axis=(1, 2))]
             first = first[self.on_edge(first, np.minimum(first + span, self.mesh.size) - 1)]
-            room = count if span.max() == 1 else max(count, min(_CELLS, 16 * count))
+            room = count if span.max() == 1 else max(count, min(_CELLS, 4 * count))
             if len(first) > room:
                 weight += math.log(len(first) / room)
                 first = first[rng.choice(len(first), room, replace=False)]

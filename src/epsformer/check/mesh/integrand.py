@@ -8,7 +8,7 @@ import numpy as np
 
 from epsformer.check.mesh.cells import Ints
 from epsformer.check.mesh.norms import TINY, Floats, affine_norm, exponent
-from epsformer.check.mesh.points import Mask, middle
+from epsformer.check.mesh.points import Mask
 from epsformer.formula.enclose import enclose, enclose_gradient
 from epsformer.formula.graph import Graph
 from epsformer.formula.interval import Interval
@@ -16,6 +16,16 @@ from epsformer.problem import Problem
 
 _GRADIENT_COST = 1 << 20  # above this many entries a box, only values are enclosed
 _LOOSE = 0.06  # halve a box whose remainder is this share of its bound
+
+
+class Pieces(NamedTuple):
+    """Parts of cells."""
+
+    box: Interval  # (batch, n, d)
+    values: Floats  # (batch, n, k): v
+    cell: Ints  # (batch,): which cell each is part of
+    edge: Mask  # (batch,): K's edge may cut it
+    last: Mask  # (batch,): it has used up its halvings
 
 
 class BoxBounds(NamedTuple):
@@ -48,45 +58,67 @@ class Taylor:
     With G = g ± r and f(c) - v = a ± e, |f - v| <= |a + g·t| + e + r·|t|. Both parts are affine in
     independent uniform variables (t, and |t|), so `affine_norm` bounds each, and the triangle
     inequality their sum. Where f has no finite slope, its plain enclosure serves.
+
+    The k-th of K equal steps from c to c + t stays in the box shrunk by k/K about c. So the mean of
+    the enclosures on those K ``shells`` serves as G too, and is about half as wide.
     """
 
     problem: Problem
     graph: Graph
+    shells: int = 1
 
-    def __call__(self, lo: Floats, hi: Floats, values: Floats, cell: Ints) -> BoxBounds:
-        box = Interval(lo, hi)
+    def __call__(self, pieces: Pieces) -> BoxBounds:
+        box, values, _, edge, last = pieces
         if _differentiable(self.graph):
             whole, gradient = enclose_gradient(self.graph, box)
         else:
             whole, gradient = enclose(self.graph, box), None
         plain = (whole - values).mag
-        mean, worst, remainder = (np.full_like(plain, np.nan) for _ in range(3))
+        bounds = np.full((3, *plain.shape), np.nan)
         if gradient is not None:
-            mean, worst, remainder = self._expand(lo, hi, values, gradient)
+            offset = enclose(self.graph, Interval.point(box.mid)) - values
+            bounds = self._expand(box, offset, gradient)
+            if self.shells > 1 and (wide := last & _loose(bounds, plain)).any():
+                narrower = self._over_shells(box[wide], gradient[wide])
+                bounds[:, wide] = self._expand(box[wide], offset[wide], narrower)
+        mean, worst, _ = bounds
         rough = ~np.isfinite(worst).all(axis=(1, 2))
-        loose = rough | (remainder.sum(axis=(1, 2)) > _LOOSE * mean.sum(axis=(1, 2)))
-        if self.problem.condition is not None and loose.any():  # a pole outside K may be near
-            on_k = enclose(self.graph, box[loose], self.problem.condition)
-            plain[loose] = np.fmin(plain[loose], (on_k - values[loose]).mag)
+        loose = rough | _loose(bounds, plain)
+        if self.problem.condition is not None and (cut := loose | edge).any():
+            on_k = enclose(self.graph, box[cut], self.problem.condition)
+            plain[cut] = np.fmin(plain[cut], (on_k - values[cut]).mag)
         rough &= gradient is not None  # else all boxes are, and none can have extra halvings
         return BoxBounds(np.fmin(mean, plain), np.fmin(worst, plain), loose, rough)
 
-    def _expand(
-        self, lo: Floats, hi: Floats, values: Floats, gradient: Interval
-    ) -> tuple[Floats, Floats, Floats]:
-        p, centre = exponent(self.problem), middle(lo, hi)
+    def _over_shells(self, box: Interval, gradient: Interval) -> Interval:
+        total, centre = gradient / self.shells, box.mid
+        for shell in range(1, self.shells):
+            inner = (box - centre) * shell / self.shells + centre
+            inner = inner.maximum(box.lo).minimum(box.hi)
+            total += enclose_gradient(self.graph, inner)[1] / self.shells
+        return total
+
+    def _expand(self, box: Interval, at_centre: Interval, gradient: Interval) -> Floats:
+        """(3, batch, n, k): the p-mean, the supremum, and the remainder's share of the first."""
+        p, lo, hi, centre = exponent(self.problem), box.lo, box.hi, box.mid
         half = np.maximum(hi - centre, centre - lo).reshape(len(lo), 1, 1, -1)
-        offset, error = _split(enclose(self.graph, Interval.point(centre)) - values)
+        offset, error = _split(at_centre)
         slopes, spread = (
             np.maximum(part * half, TINY * ((half > 0) & (part > 0)))
-            for part in (each.reshape(*values.shape, -1) for each in _split(gradient))
+            for part in (each.reshape(*offset.shape, -1) for each in _split(gradient))
         )
         reach = spread.sum(axis=-1)
         remainder = affine_norm(error + reach / 2, spread / 2, p)
         # The majorant is integrated over centre ± half, which rounding can make wider than the box.
         excess = np.where(hi > lo, 2 * half.reshape(lo.shape) / (hi - lo), 1.0).prod(axis=(1, 2))
         mean = (affine_norm(offset, slopes, p) + remainder) * excess[:, None, None] ** (1 / p)
-        return mean, offset + slopes.sum(axis=-1) + error + reach, remainder
+        return np.stack([mean, offset + slopes.sum(axis=-1) + error + reach, remainder])
+
+
+def _loose(bounds: Floats, plain: Floats) -> Mask:
+    """Whether the remainder matters. It does not if the whole error has underflowed."""
+    mean, _, remainder = bounds.sum(axis=(2, 3))
+    return (remainder > _LOOSE * mean) & ~(plain <= TINY).all(axis=(1, 2))
 
 
 def _split(interval: Interval) -> tuple[Floats, Floats]:
@@ -111,7 +143,8 @@ class Cone:
     found: Mask
     reach: float
 
-    def __call__(self, lo: Floats, hi: Floats, values: Floats, cell: Ints) -> BoxBounds:
+    def __call__(self, pieces: Pieces) -> BoxBounds:
+        lo, hi, values, cell = pieces.box.lo, pieces.box.hi, pieces.values, pieces.cell
         p, entries, point = exponent(self.problem), self.problem.lo.size, self.points[cell]
         distance = np.maximum(hi - point, point - lo).max(axis=(1, 2), keepdims=True)
         rise = np.zeros_like(distance)

@@ -7,18 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from epsformer.check.mesh.cells import Ints
-from epsformer.check.mesh.integrand import BoxBounds, cost
+from epsformer.check.mesh.cover import Cover
+from epsformer.check.mesh.integrand import BoxBounds, Pieces, cost
 from epsformer.check.mesh.norms import Floats, combine, combine_by, exponent, log
 from epsformer.check.mesh.points import Mask, clip, decide, middle
-from epsformer.errors import CheckError
+from epsformer.errors import EpsformerError
 from epsformer.formula.interval import Interval
-from epsformer.problem import Problem
 
-Integrand = Callable[[Floats, Floats, Floats, Ints], BoxBounds]
+Integrand = Callable[[Pieces], BoxBounds]
 
-SLIVER = 2.0**-20  # a cell with less of its width in K's box only touches it
-
-_WORK = 1 << 24  # numbers to spend on tightening a whole table
 _BATCH = 1 << 19  # numbers at a time
 _EXTRA_HALVINGS = 4  # for the few boxes on K's edge or without a slope
 _RESCUES = 1 << 23  # numbers to spend on boxes that have no finite bound yet
@@ -37,38 +34,23 @@ class CellErrors(NamedTuple):
     high: float
 
 
-def halvings(problem: Problem, log_cells: float) -> int:
-    """How often a box may be halved for tightness in a table of exp(``log_cells``) cells."""
-    affordable = math.log2(_WORK / cost(problem)) - log_cells / math.log(2)
-    return max(0, min(int(affordable), max(3 * problem.lo.size + 2, 12)))
-
-
-def overlap(problem: Problem, boxes: Interval) -> tuple[Floats, Mask]:
-    """The share of each box's volume outside K's box, and whether next to none is inside."""
-    width = boxes.hi - boxes.lo
-    beyond = np.maximum(problem.lo - boxes.lo, 0) + np.maximum(boxes.hi - problem.hi, 0)
-    with np.errstate(all="ignore"):
-        share = np.where(beyond > 0, np.clip(beyond / width, 2.0**-1000, 1.0), 0.0)
-        outside = -np.expm1(np.log1p(-share).sum(axis=(1, 2)))
-    return np.abs(outside), (share > 1 - SLIVER).any(axis=(1, 2))
-
-
 def integrate(
-    problem: Problem, boxes: Interval, values: Floats, integrand: Integrand, depth: int
+    cover: Cover, digits: Ints, values: Floats, integrand: Integrand, depth: Ints | int
 ) -> CellErrors:
-    """Bound the error of ``values`` (cells, n, k) on ``boxes`` (cells, n, d).
+    """Bound the error of ``values`` (cells, n, k) on the cells with ``digits`` (cells, n, d).
 
-    A box is halved up to ``depth`` times while that pays, and for as long as it has no finite
-    bound. Outside K the error is nothing with positions, and |value| without.
+    A box is halved up to its cell's ``depth`` times while that pays, and for as long as it has
+    no finite bound. Outside K the error is nothing with positions, and |value| without.
     """
+    problem, boxes = cover.problem, cover.mesh.boxes(digits)
     p, count = exponent(problem), len(values)
     stray = np.zeros_like(values) if problem.positions else np.abs(values)
-    lo, hi, meets = clip(problem, boxes)
+    lo, hi, _ = clip(problem, boxes)
+    outside_share, grazes, meets = cover.overlap(digits)
     measure = np.where(meets, _log_volume(lo, hi), -np.inf)
-    outside_share, sliver = overlap(problem, boxes)
     beyond = np.where(stray.any(axis=(1, 2)), log(outside_share), -np.inf)
     beyond += _log_volume(boxes.lo, boxes.hi)
-    on_edge = meets & sliver & (not problem.positions)
+    on_edge = meets & grazes & (not problem.positions)
     worst, low, high = np.zeros(count), math.inf, -math.inf
     norms, owners = [np.empty(0)], [np.empty(0, np.int64)]
     batch, rescues = max(1, _BATCH // cost(problem)), 8 * count + _RESCUES // cost(problem)
@@ -83,18 +65,21 @@ def integrate(
         unsure, live = ~inside & ~outside, ~outside
         if level == 0:
             on_edge[cell[unsure]] = True
-        mean, top = stray[cell], stray[cell]
-        split, finite = unsure & (level < depth + _EXTRA_HALVINGS), np.ones(len(cell), bool)
+        mean, top, spare = stray[cell], stray[cell], np.broadcast_to(depth, count)[cell] - level
+        split, finite = unsure & (spare + _EXTRA_HALVINGS > 0), np.ones(len(cell), bool)
         if live.any():
+            box, owner = Interval(lo[live], hi[live]), cell[live]
             with np.errstate(all="ignore"):
-                bounds = integrand(lo[live], hi[live], values[cell[live]], cell[live])
+                bounds = integrand(
+                    Pieces(box, values[owner], owner, unsure[live], spare[live] <= 0)
+                )
             mean[live], top[live] = bounds.mean, bounds.worst
             finite[live] = (np.isfinite(bounds.worst) & np.isfinite(bounds.mean)).all(axis=(1, 2))
-            split[live] |= bounds.loose & (level < depth + _EXTRA_HALVINGS * bounds.rough)
+            split[live] |= bounds.loose & (spare[live] + _EXTRA_HALVINGS * bounds.rough > 0)
         halves, possible = _halve(lo, hi, widths[cell], split | ~finite)
         rescues -= int((~finite).sum())
         if not finite.all() and (rescues < 0 or (~finite & ~possible).any() or _deep(level, lo)):
-            raise CheckError(
+            raise EpsformerError(
                 f"found no finite bound for f near x = {lo[~finite][0].tolist()}; "
                 "keep the domain, or `where`, further from any pole"
             )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from epsformer.check.mesh.cells import Ints
 from epsformer.check.mesh.norms import Floats
-from epsformer.errors import CheckError
+from epsformer.errors import CheckError, EpsformerError
 from epsformer.formula.interval import Interval
 
 _LARGEST = Fraction(sys.float_info.max)
@@ -33,7 +33,7 @@ def exact(value: Any) -> Fraction:
 def ceil_float(value: Fraction) -> float:
     """The least float that is no smaller than ``value``."""
     if abs(value) > _LARGEST:
-        raise CheckError(_TOO_LARGE)
+        raise EpsformerError(_TOO_LARGE)
     nearest = float(value)
     return nearest if nearest >= value else math.nextafter(nearest, math.inf)
 
@@ -102,7 +102,7 @@ class Mesh:
         lo, step = self._floats
         edges = lo + step * digits.astype(np.float64)
         if not edges.defined.all():
-            raise CheckError(_TOO_LARGE)
+            raise EpsformerError(_TOO_LARGE)
         return edges
 
     @cached_property

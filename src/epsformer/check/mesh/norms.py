@@ -21,8 +21,8 @@ TINY = 2.0**-1000  # anything positive counts as at least this, where floats are
 
 
 def exponent(problem: Problem) -> float:
-    """p. The worst-case norm uses no integral, so any p serves it."""
-    return 2.0 if problem.norm == "sup" else float(problem.norm)
+    """p. No grid model has a worst-case bound."""
+    return float(problem.norm)
 
 
 def log(values: ArrayLike) -> Floats:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from epsformer.check.mesh.estimate import FINEST, Estimate, estimate_error
+from epsformer.check.mesh.estimate import FINEST, Estimate, estimate_error, log_rows, unbuildable
 from epsformer.check.mesh.mesh import Mesh
 from epsformer.check.mesh.norms import Floats, combine, exponent, log, round_up
 from epsformer.check.mesh.points import PROBES
@@ -16,8 +16,11 @@ from epsformer.progress import Progress, silent
 
 Layout = Callable[[int], Mesh]
 
-_COUNT_BITS = 1 << 20  # an estimate stops at about 2 to this power of cells
-_FIRST_CELLS = 1 << 18  # too many to be halved, so their error is the quickest to estimate
+SMALLEST_EPS = 1e-290  # any error counts as at least `TINY`, in each of several terms
+
+_COUNT_BITS = 1 << 20  # an estimate stops at about 2 to this power of cells in all,
+_SIZE_BITS = 1 << 10  # or along a side
+_FIRST_ROWS = 1 << 18  # too many to be halved, so their error is the quickest to estimate
 _TRIES = 24
 _NEAR = 0.03  # a fine mesh this near its goal is corrected without another try
 _CLOSE = 0.01  # a search stops within this share of the number of cells
@@ -50,21 +53,23 @@ def estimate_size(
     """
     if problem.mesh is not None:
         return estimate_error(problem, layout(problem.mesh), ties, evaluate)
-    if problem.norm == "sup":
+    if budget < SMALLEST_EPS / 2:
         raise EpsformerError(
-            f"method {problem.method!r} cannot meet a worst-case eps: between its cells are thin "
-            "strips where the output is only known to stay in f's range. Use a norm such as 2, "
-            "whose certificate also gives the worst case off the strips, or method 'circuit'"
+            f"method {problem.method!r} cannot bound an error below {SMALLEST_EPS:g}, near where "
+            "float64 underflows: raise eps, or scale f up"
         )
     goal, entries, evaluate = float(log(budget)), problem.lo.size, _remembering(evaluate)
-    size, rate = max(least, round(_FIRST_CELLS ** (1 / entries))), 1.0
+    size, rate = _first_size(problem, least), 1.0
     failed, passed, last = least - 1, None, None
     for _ in range(_TRIES):
         tried = estimate_error(problem, layout(size), ties, evaluate)
         if last is not None and abs(run := math.log(size / last.size)) > 0.1:
             fall = (last.log_error - tried.log_error) / run
             rate = min(max(fall, 0.05), 4.0) if math.isfinite(fall) else 1.0
-        last, miss = tried, tried.log_error - goal
+        miss = tried.log_error - goal
+        if last is not None and last.size * 2 <= size and miss > 0 and unbuildable(problem, size):
+            return _extrapolate(problem, last, tried, goal)
+        last = tried
         passed, failed = (tried, failed) if miss <= 0 else (passed, size)
         close = max(1, int(size * _CLOSE / entries))
         if passed is not None and passed.size - failed <= close:
@@ -86,6 +91,13 @@ def estimate_size(
     return _extrapolate(problem, coarser, tried, goal)
 
 
+def _first_size(problem: Problem, least: int) -> int:
+    size = max(least, round(_FIRST_ROWS ** (1 / problem.lo.size)))
+    while log_rows(problem, size + 1) <= math.log(_FIRST_ROWS):
+        size += 1
+    return size
+
+
 def _remembering(evaluate: Evaluate | None) -> Evaluate | None:
     """``evaluate``, called only once on a small batch: every mesh uses the same probes."""
     if evaluate is None:
@@ -103,10 +115,11 @@ def _remembering(evaluate: Evaluate | None) -> Evaluate | None:
 
 
 def _extrapolate(problem: Problem, coarse: Estimate, fine: Estimate, goal: float) -> Estimate:
-    rate = (coarse.log_error - fine.log_error) / max(math.log(fine.size / coarse.size), 1.0)
+    rate = (coarse.log_error - fine.log_error) / max(math.log(fine.size / coarse.size), 0.5)
     rate = min(max(rate, 0.5 / exponent(problem)), 1.0)
     bits = (fine.log_error - goal) / rate / math.log(2)
-    bits = min(bits, max(0.0, _COUNT_BITS / problem.lo.size - fine.size.bit_length()))
+    most = min(_COUNT_BITS / problem.lo.size, _SIZE_BITS)
+    bits = min(bits, max(0.0, most - fine.size.bit_length()))
     size = math.ceil(fine.size * 2 ** (bits % 1)) << int(bits)
     return replace(fine, size=size, log_error=fine.log_error - rate * bits * math.log(2))
 

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from epsformer.check.mesh.blackbox import Samples
 from epsformer.check.mesh.cells import Cells, tied
+from epsformer.check.mesh.cover import Cover
+from epsformer.check.mesh.effort import allot, effort
 from epsformer.check.mesh.integrand import Taylor
-from epsformer.check.mesh.integrate import halvings, integrate
+from epsformer.check.mesh.integrate import integrate
 from epsformer.check.mesh.mesh import Mesh
 from epsformer.check.mesh.norms import Floats, combine, exponent
 from epsformer.check.mesh.table import chunk_size
@@ -49,8 +51,8 @@ def survey(
     """Integrate over every cell. An orbit is integrated once, and counted once for each cell."""
     cells, every = Cells.of(problem, mesh.size, ties), Cells.every(problem, mesh.size)
     _require_valid(problem, mesh, values, cells)
-    p, depth = exponent(problem), halvings(problem, math.log(every.count))
-    source = _source(problem, mesh, saved)
+    p, (halvings, shells) = exponent(problem), effort(problem, math.log(every.count))
+    source, cover = _source(problem, mesh, saved, shells), Cover(problem, mesh)
     norms: dict[str, list[float]] = {OSCILLATION: [], DUPLICATES: [], EDGE: []}
     excluded, worst, low, high, used = [], 0.0, math.inf, -math.inf, 0
     for rows, codes in every.chunks(chunk_size(problem)):
@@ -59,8 +61,12 @@ def survey(
         given[listed] = values[used : used + listed.sum()]
         used += int(listed.sum())
         integrand = source.cone(rows) if isinstance(source, Samples) else source
-        found = integrate(problem, mesh.boxes(mesh.digits(codes)), given, integrand, depth)
-        copies, plain = every.log_multiplicity(codes), listed & ~found.on_edge
+        digits, copies = mesh.digits(codes), every.log_multiplicity(codes)
+        found = integrate(cover, digits, given, integrand, 0)
+        if halvings:
+            depths = allot(problem, halvings, found.norm + copies / p)
+            found = integrate(cover, digits, given, integrand, depths)
+        plain = listed & ~found.on_edge
         for name, which in (OSCILLATION, plain), (DUPLICATES, ~listed), (EDGE, listed & ~plain):
             norms[name].append(combine((found.norm + copies / p)[which], p))
         norms[EDGE].append(combine(found.overhang + copies / p, p))
@@ -81,9 +87,11 @@ def survey(
     return Survey(totals, float(combine(excluded, 1)), worst, low, high)
 
 
-def _source(problem: Problem, mesh: Mesh, saved: Mapping[str, NDArray[Any]]) -> Taylor | Samples:
+def _source(
+    problem: Problem, mesh: Mesh, saved: Mapping[str, NDArray[Any]], shells: int
+) -> Taylor | Samples:
     if problem.graph is not None:
-        return Taylor(problem, problem.graph)
+        return Taylor(problem, problem.graph, shells)
     samples = Samples.read(problem, mesh, saved)
     if problem.lipschitz is not None:
         samples.require_lipschitz()
@@ -91,6 +99,8 @@ def _source(problem: Problem, mesh: Mesh, saved: Mapping[str, NDArray[Any]]) -> 
 
 
 def _require_valid(problem: Problem, mesh: Mesh, values: Floats, cells: Cells) -> None:
+    if problem.norm == "sup":
+        raise CheckError("expected an L_p norm: a grid model has no worst-case bound")
     shape = (cells.count, problem.tokens, problem.outputs)
     if values.shape != shape:
         raise CheckError(f"expected a table of shape {shape}, got {values.shape}")

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from epsformer.check.mesh.cells import Cells, Ints, tied
+from epsformer.check.mesh.cover import Cover
 from epsformer.check.mesh.integrand import cost
-from epsformer.check.mesh.integrate import overlap
 from epsformer.check.mesh.mesh import Mesh
 from epsformer.check.mesh.norms import Floats
 from epsformer.check.mesh.points import Mask, probes, representatives
@@ -45,19 +45,17 @@ def values_at(problem: Problem, points: Floats, found: Mask, evaluate: Evaluate 
     return values
 
 
-def cell_values(
-    problem: Problem, mesh: Mesh, digits: Ints, points: Floats, anchors: Floats
-) -> Floats:
+def cell_values(cover: Cover, digits: Ints, points: Floats, anchors: Floats) -> Floats:
     """What a table holds for cells whose representatives ``points`` have the values ``anchors``.
 
     Without positions a value is paid for all over its cell, so a cell that only grazes K holds 0.
     """
-    if problem.positions:
+    if cover.problem.positions:
         return anchors
-    boxes = mesh.boxes(digits)
+    boxes = cover.mesh.boxes(digits)
     within = ((boxes.lo <= points) & (points <= boxes.hi)).all(axis=(1, 2))
-    values = np.where((within & ~overlap(problem, boxes)[1])[:, None, None], anchors, 0.0)
-    for token in range(1, problem.tokens):
+    values = np.where((within & ~cover.overlap(digits).grazes)[:, None, None], anchors, 0.0)
+    for token in range(1, cover.problem.tokens):
         same = (digits[:, token] == digits[:, token - 1]).all(axis=1)
         values[same, token] = values[same, token - 1]
     return values
@@ -72,7 +70,7 @@ def tabulate(
     it returned, and are empty for a formula.
     """
     cells, every = Cells.of(problem, mesh.size, ties), Cells.every(problem, mesh.size)
-    samples = {}
+    cover, samples = Cover(problem, mesh), {}
     if problem.graph is None:
         points, _ = probes(problem)
         samples[PROBED] = values_at(problem, points, np.ones(len(points), bool), evaluate)
@@ -87,7 +85,7 @@ def tabulate(
         else:
             at, found = representatives(problem, mesh, digits)
             anchors = values_at(problem, at, found, None)
-        values[filled : filled + len(at)] = cell_values(problem, mesh, digits, at, anchors)
+        values[filled : filled + len(at)] = cell_values(cover, digits, at, anchors)
         filled += len(at)
     return values, samples
 
