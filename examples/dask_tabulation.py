@@ -1,6 +1,6 @@
 """Tabulating an expensive function on a Dask cluster, with a checkpoint to resume from.
 
-Needs ``pip install "epsformer[dask]" scipy``. The cluster here is local. For a real one, pass its
+Needs ``pip install ".[dask]" scipy``. The cluster here is local. For a real one, pass its
 scheduler's address to `Client`; its workers need epsformer and the function's own imports.
 """
 

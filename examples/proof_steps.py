@@ -3,6 +3,7 @@
 import numpy as np
 
 import epsformer
+from epsformer.model.certificate import format_bound
 
 
 def f(x):
@@ -48,4 +49,4 @@ print(f"  Softmax and ReLU give that table: largest gap {abs(model(sample) - ide
 
 print("\nThe bound, term by term, as the checker derives it from the weights:")
 for name, share in epsformer.verify(model).terms.items():
-    print(f"  {name:<18} {share:.2e}")
+    print(f"  {name:<18} <= {format_bound(share)}")

@@ -1,5 +1,8 @@
 """Every refusal and warning that epsformer raises."""
 
+import sys
+import warnings
+
 
 class EpsformerError(Exception):
     """A refusal: the message names the cause and, where there is one, the next step."""
@@ -19,3 +22,11 @@ class CheckError(EpsformerError):
 
 class EpsformerWarning(UserWarning):
     """The request is valid, but probably not what was meant."""
+
+
+def warn(message: str) -> None:
+    """Issue an `EpsformerWarning`, at the line of the user's code that led to it."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, EpsformerWarning, stacklevel=level)

@@ -17,7 +17,7 @@ def require_writable(path: PathLike) -> Path:
     target = Path(os.path.realpath(path))
     if os.path.isdir(target):
         raise EpsformerError(f"cannot write {path}: it is a folder")
-    if os.path.exists(target) and not os.path.isfile(target):
+    if os.path.exists(path) and not os.path.isfile(path):
         raise EpsformerError(f"cannot write {path}: it is not a regular file")
     if not os.path.isdir(target.parent):
         raise EpsformerError(f"cannot write {path}: there is no folder {Path(path).parent}")

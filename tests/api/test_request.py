@@ -232,3 +232,12 @@ def test_function_text():
     assert function_text(request(np.sin)) == "sin(x)"
     assert function_text(request(opaque, norm=2)) == "opaque (a black box)"
     assert function_text(request(**NO_BOX)) == "a table of 3 rows"
+
+
+def test_a_list_of_ranges_is_not_silently_taken_for_two_corners():
+    request = {"tokens": 1, "features": 2, "eps": 0.1}
+    with pytest.warns(EpsformerWarning, match=r"0.0 <= x\[:, 0\] <= 2.0") as caught:
+        make_problem("x", domain=[(0, 1), (2, 3)], **request)
+    assert caught[0].filename == __file__
+    with pytest.raises(EpsformerError, match="not a range for each"):
+        make_problem("x", domain=[(0, 1), (-3, -2)], **request)

@@ -85,6 +85,24 @@ def test_verify(cli, model):
     cli("verify m.safetensors --function 'x +'", 2)
 
 
+def test_verify_prints_all_that_it_checked(cli):
+    formula, where = f"c = x  # {'long ' * 100}\nc * 2", "sum(x) <= 1"
+    model = epsformer.compile(formula, tokens=1, domain=(0, 2), where=where, eps=0.1)
+    model.save("m.safetensors")
+    lines = [" ".join(line.split()) for line in cli("verify m.safetensors").out.splitlines()]
+    first, second = formula.splitlines()
+    expected = [
+        f"function {' '.join(first.split())}",
+        second,
+        "domain [0.0, 2.0]",
+        f"where {where}",
+    ]
+    assert lines[:4] == expected
+    Path("f.py").write_text("def f(x):\n    return x + x")
+    out = cli("verify m.safetensors --function f.py:f").out
+    assert out.splitlines()[0].split() == ["function", "x", "+", "x"]
+
+
 def test_verify_fails_on_a_changed_weight(cli, model):
     weights = replace(model.weights, b_2=model.weights.b_2 + 0.25)
     save(replace(model.data, weights=weights), "m.safetensors")

@@ -109,3 +109,8 @@ def test_a_sampled_figure_is_always_called_sampled(cli):
         lines = [line for line in out.splitlines() if figure in line]
         assert lines
         assert all("sampled" in line for line in lines)
+    cli("export m.safetensors --to hf -o folder")
+    card = Path("folder/README.md").read_text("utf-8").splitlines()
+    lines = [line for line in card if line.startswith(("certificate:", "error from"))]
+    assert len(lines) == 1 + len(certificate["terms"])
+    assert all("sampled" in line for line in lines)

@@ -38,7 +38,7 @@ def test_importing_the_exports_loads_no_extra():
 )
 def test_a_missing_extra_gives_its_command(target, module, extra, package, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(EpsformerError, match=rf'pip install "\.\[{extra}\]".*install "{package}'):
+    with pytest.raises(EpsformerError, match=rf'pip install "{package}.*install "\.\[{extra}\]"'):
         export(cases.model("float32"), target, tmp_path / "out")
     assert not list(tmp_path.iterdir())
 

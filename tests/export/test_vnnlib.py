@@ -178,5 +178,5 @@ def test_a_false_certificate_gives_no_benchmark(tmp_path):
 
 @pytest.mark.parametrize("options", [{"instances": 1}, {"seed": -1}, {"timeout": "1,2"}])
 def test_bad_options_are_refused(options, tmp_path):
-    with pytest.raises(EpsformerError, match=f"{next(iter(options))} must be a whole number"):
+    with pytest.raises(EpsformerError, match=f"{next(iter(options))} must be"):
         to_vnnlib(model("small").data, tmp_path, **options)

@@ -39,6 +39,9 @@ def test_every_form_gives_the_same_numbers(name, save):
     [
         (BODY, {}, VALUES.tolist()),
         ("My title\n\n" + BODY, {}, VALUES.tolist()),
+        ('Title\n""\nx\n0.5\n', {}, [[0.5]]),
+        ("# one\n" * 300 + "1,2\n", {}, [[1, 2]]),
+        ("a,b\n" + "1,2\n" * 5000 + '"1,234.5",TRUE\n', {}, [[1, 2]] * 5000 + [[1234.5, 1]]),
         ("0.5\n\n-1\n", {}, [[0.5], [-1]]),
         ("x\n0,5\n2\n", {"decimal": ","}, [[0.5], [2]]),
         ("1.234;2.500\n", {"decimal": "."}, [[1.234, 2.5]]),
@@ -68,6 +71,7 @@ def test_particular_files(content, options, expected, save):
         ("a,b\nm,kg\n0.5,2.5\n", "skipped line 2, 'm kg'"),
         ("Id,a,b\n7,0.5,2.5\n", "left out column 'Id': it numbers the rows"),
         ("a,name,b\n0.5,first,2.5\n", "left out column 'name': it holds no numbers"),
+        ("x2,x1\n0.5,2.5\n", "taken in the order 'x2', 'x1'"),
         ("0,1,target\n0.5,2.5,1\n", "took line 1 as the column names"),
     ],
 )
@@ -109,6 +113,9 @@ def test_a_header_without_the_models_names_is_reported(save):
         ("1,2\n1_0,10²\n", "line 2, column 1: .*'1_0'"),
         ("1,2\n3,10²\n", "line 2, column 2: .*'10²'"),
         ("a,b\n1,2\na,b\n3,4\n", "line 3, column 'a'"),
+        ('1,2\n3,"4\n5"\n', "line 2, column 2"),
+        ("1,2\n3,4 5\n6,7\n", "line 2, column 2: .*'4 5'"),
+        ("0.5;2\n" * 3000 + "1;0,5\n", "decimal point.* line 3001, column 2"),
         ("1,2\n3\n4,5\n", "line 2: expected 2 cells, found 1"),
         ("1,2\n3,4,5\n4,5\n", "line 2: expected 2 cells, found 3"),
         ("a,b\n0,5,1,5\n", "line 1 has 2 column names.* decimal marks"),
@@ -130,9 +137,18 @@ def test_refusals_name_the_file_and_the_place(content, message, save):
         rows(save(content), 2)
 
 
-def test_a_missing_value_in_a_lone_column_is_not_an_empty_row(save):
-    with pytest.raises(EpsformerError, match=r"line 3.*empty cell"):
-        rows(save('x\n1\n""\n2\n'), 1)
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('x\n1\n""\n2\n', "line 3.*empty cell"),
+        ('x\n""\n1\n', "line 2.*empty cell"),
+        ('""\n1\n', "line 1.*empty cell"),
+        ("x\nabout 0.5\n1\n", "line 2.*'about 0.5'"),
+    ],
+)
+def test_a_bad_value_in_a_lone_column_is_not_passed_over(content, message, save):
+    with pytest.raises(EpsformerError, match=message):
+        rows(save(content), 1)
 
 
 def test_a_missing_input_of_the_model_is_named(save):

@@ -1,5 +1,6 @@
 """compile, plan, load and verify."""
 
+import inspect
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -12,14 +13,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from epsformer.api.model import Model
 from epsformer.errors import EpsformerError
 from epsformer.files import PathLike
-from epsformer.formula.graph import Graph
-from epsformer.formula.parse import parse
-from epsformer.formula.trace import trace
 from epsformer.model import file
 from epsformer.model.certificate import Certificate
 from epsformer.model.plan import Plan
 from epsformer.problem import Problem
-from epsformer.problem.request import Function, make_problem
+from epsformer.problem.request import Function, make_problem, with_function
 from epsformer.problem.values import shown
 from epsformer.progress import Progress, silent
 
@@ -82,6 +80,7 @@ def compile(
 
 def plan(f: Function, **arguments: Any) -> Plan:
     """The depth, bytes and bits of the model that `compile` would build from these arguments."""
+    inspect.signature(compile).bind(f, **arguments)  # a misspelt name is a TypeError, as there
     arguments.pop("progress", None)
     problem = make_problem(f, **arguments)
     return _construction(problem).plan(problem)
@@ -108,16 +107,8 @@ def verify(
     if not isinstance(model, Model | str | os.PathLike):
         raise EpsformerError(f"model must be a Model or the path of one, got {shown(model)}")
     data = model.data if isinstance(model, Model) else file.load(model)
-    return check(data, None if function is None else _graph(function, data.problem))
+    return check(data, None if function is None else with_function(data.problem, function).graph)
 
 
 def _construction(problem: Problem) -> ModuleType:
     return import_module(f"epsformer.constructions.{problem.method}")
-
-
-def _graph(function: object, problem: Problem) -> Graph:
-    if isinstance(function, str):
-        return parse(function, problem.tokens, problem.features)
-    if callable(function):
-        return trace(function, problem.tokens, problem.features)
-    raise EpsformerError(f"function must be a formula or a callable, got {shown(function)}")

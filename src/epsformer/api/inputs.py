@@ -1,6 +1,6 @@
 """What a model accepts as input, and whether its certificate covers that input."""
 
-import warnings
+from collections.abc import Callable
 from functools import cached_property
 from operator import le
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from epsformer.errors import EpsformerError, EpsformerWarning
+from epsformer.errors import EpsformerError, warn
 from epsformer.problem import Problem
 from epsformer.problem.domain import satisfies
 from epsformer.problem.values import real_array, shown_point
@@ -19,16 +19,19 @@ _SHORT = 64  # up to this many numbers, Python compares faster than NumPy starts
 _CHUNK_VALUES = 2**16
 
 
-class Inputs:
-    """Refuses what a model cannot run, and warns, once, of what its certificate leaves out."""
+class InputCheck:
+    """Refuses what a model cannot run, and warns, once, of what its certificate leaves out.
 
-    def __init__(self, problem: Problem) -> None:
+    ``place`` gives the words for the sample with a given index.
+    """
+
+    def __init__(self, problem: Problem, place: Callable[[int], str] = "sample {}".format) -> None:
         self._problem = problem
+        self._place = place
         self._shape = (problem.tokens, problem.features)
         self._dtype = np.dtype(problem.dtype)
         self._largest = float(np.finfo(self._dtype).max)
-        is_grid = problem.method != "circuit" and problem.table is None
-        self._watch(problem.positions or not is_grid)
+        self._watch(not problem.is_zero_outside)
 
     def _watch(self, watching: bool) -> None:
         """Set the box that inputs are compared with: K's, or else that of all finite numbers."""
@@ -84,7 +87,7 @@ class Inputs:
             if not finite.all():
                 sample, token, feature = np.argwhere(~finite)[0]
                 raise EpsformerError(
-                    f"x must be finite in {self._dtype}, but sample {start + sample} has "
+                    f"x must be finite in {self._dtype}, but {self._place(start + sample)} has "
                     f"{batch[start + sample, token, feature]} at token {token}, feature {feature}"
                 )
             if self._watching and stray is None and not (covered := self._covers(chunk)).all():
@@ -92,7 +95,7 @@ class Inputs:
         if stray is not None:
             message = self._outside(stray, batch[stray])
             self._watch(False)
-            warnings.warn(message, EpsformerWarning, stacklevel=4)
+            warn(message)
 
     @cached_property
     def _sample_cost(self) -> int:
@@ -132,8 +135,8 @@ class Inputs:
         else:
             reason = "is outside the domain"
         return (
-            f"sample {index}, x = {shown_point(sample)}, {reason}: the certificate says nothing "
-            "about its output. This model will not warn again"
+            f"{self._place(index)}, x = {shown_point(sample)}, {reason}: the certificate says "
+            "nothing about its output. Later such samples are not reported"
         )
 
     def _wrong_shape(self, shape: tuple[int, ...]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from epsformer.api.inputs import Inputs
+from epsformer.api.inputs import InputCheck
 from epsformer.api.running import Runner
 from epsformer.api.trace import Trace, record
 from epsformer.errors import EpsformerError
@@ -17,6 +17,7 @@ from epsformer.model.weights import Weights
 from epsformer.problem import Method
 from epsformer.problem.text import function_text
 from epsformer.problem.values import path_name, shown
+from epsformer.text import clip
 
 
 class Model:
@@ -28,7 +29,7 @@ class Model:
         for array in (*data.weights.tensors().values(), *data.extras.values()):
             array.setflags(write=False)
         self._data = data
-        self._inputs = Inputs(data.problem)
+        self._inputs = InputCheck(data.problem)
         self._runner = Runner(data)
 
     def __call__(self, x: ArrayLike, runtime: str = "auto") -> NDArray[Any]:
@@ -169,7 +170,7 @@ class Model:
     def __repr__(self) -> str:
         text = " ".join(function_text(self._data.problem).split())
         return (
-            f"<epsformer.Model of {text if len(text) <= 60 else text[:57] + '...'}: "
+            f"<epsformer.Model of {clip(text, 60)}: "
             f"{self.method}, ({self.tokens}, {self.features}) -> ({self.tokens}, {self.outputs}), "
             f"depth {self.depth:,}, width {self.width}, {self.certificate}>"
         )

@@ -1,6 +1,5 @@
 """Choosing a runtime, and feeding it a batch in pieces so that memory stays bounded."""
 
-import warnings
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from epsformer.errors import EpsformerError, EpsformerWarning
+from epsformer.errors import EpsformerError, warn
 from epsformer.model.data import ModelData
 from epsformer.problem.values import choice
 from epsformer.runtime import reference
@@ -18,11 +17,6 @@ Array = NDArray[Any]
 RUNTIMES = ("auto", "kernel", "reference", "multiprecision")
 MAX_SCORES = 2**25  # attention scores that the reference pass may hold at once
 _PIECE_VALUES = 2**20
-
-
-def needs_multiprecision(data: ModelData) -> bool:
-    """Whether the certificate fails in the weights' own floating-point type."""
-    return data.certificate.bits > 53
 
 
 def reference_step(data: ModelData) -> int:
@@ -44,7 +38,7 @@ class Runner:
         self._data = data
         self._dtype = data.weights.pos.dtype
         self._outputs = data.problem.outputs
-        self._default = "multiprecision" if needs_multiprecision(data) else "kernel"
+        self._default = "multiprecision" if data.certificate.needs_multiprecision else "kernel"
         self._step = max(1, _PIECE_VALUES // (data.problem.tokens * data.weights.width))
 
     def __call__(self, x: Array, runtime: str) -> Array:
@@ -85,11 +79,9 @@ class Runner:
     def _confirm(self, runtime: str) -> str:
         choice("runtime", runtime, RUNTIMES)
         if self._default == "multiprecision" and runtime != "multiprecision":
-            warnings.warn(
+            warn(
                 f"the certificate needs {self._data.certificate.bits} bits and runtime "
-                f"{runtime!r} has 53: the output may be far off",
-                EpsformerWarning,
-                stacklevel=4,
+                f"{runtime!r} has 53: the output may be far off"
             )
         return runtime
 

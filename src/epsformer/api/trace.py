@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from epsformer.api.running import needs_multiprecision, reference_step
+from epsformer.api.running import reference_step
 from epsformer.errors import EpsformerError
 from epsformer.model.data import ModelData
 from epsformer.problem.values import choice
@@ -55,7 +55,8 @@ def record(data: ModelData, x: NDArray[Any], single: bool, by: str) -> Trace:
                 while kept < len(blocks) and blocks[kept] == block:
                     states[kept, piece] = state
                     kept += 1
-    return Trace(states[:, 0] if single else states, labels, tuple(_rows(data, blocks)), blocks)
+    rows = tuple(data.row_names(blocks))
+    return Trace(states[:, 0] if single else states, labels, rows, blocks)
 
 
 def _steps(data: ModelData, by: str) -> Iterator[tuple[int, str]]:
@@ -67,19 +68,8 @@ def _steps(data: ModelData, by: str) -> Iterator[tuple[int, str]]:
 
 
 def _states(data: ModelData, x: NDArray[Any]) -> Iterator[NDArray[Any]]:
-    if needs_multiprecision(data):
+    if data.certificate.needs_multiprecision:
         from epsformer.runtime import multiprecision
 
         return multiprecision.states(data, x)
     return reference.states(data.weights, x)
-
-
-def _rows(data: ModelData, blocks: tuple[int, ...]) -> Iterator[tuple[str, ...]]:
-    """`ModelData.row_names` at each of the ascending ``blocks``, in one pass over the labels."""
-    waiting = sorted(data.labels, key=lambda label: label.after)[::-1]
-    names = data.row_names(0)
-    for block in blocks:
-        while waiting and waiting[-1].after <= block:
-            label = waiting.pop()
-            names = (*names[: label.row], label.name, *names[label.row + 1 :])
-        yield names

@@ -49,17 +49,16 @@ def verify(
 ) -> None:
     """Derive a model's certificate anew from its weights."""
     from epsformer.cli import summary
+    from epsformer.problem.request import with_function
 
     loaded = epsformer.load(model)
     reference = None if function is None else split_reference(function)
     target = function if reference is None else load_function(*reference)
+    problem = loaded.data.problem if target is None else with_function(loaded.data.problem, target)
     with progress_bar("verifying"):
         derived = epsformer.verify(loaded, target)
-    fields = dict(summary.model_fields(loaded.data))
-    claimed = fields.pop("certificate")
-    if function is not None:
-        fields["function"] = f"{function} (from --function)"
-    scope = [("checked", "the weights, and their distance from the function")]
+    subject = "the stored function" if function is None else "the function given by --function"
+    scope = [("checked", f"the weights, and their distance from {subject}")]
     if derived.basis != "proved":
         scope = [
             ("checked", "the weights, and the figures given what the file says of the function"),
@@ -67,8 +66,9 @@ def verify(
         ]
     say_fields(
         [
-            *fields.items(),
-            ("claimed", claimed),
+            *summary.problem_fields(problem, brief=False),
+            *summary.network_fields(loaded.data),
+            ("claimed", str(loaded.certificate)),
             ("derived", str(derived)),
             *summary.certificate_fields(derived),
             *scope,

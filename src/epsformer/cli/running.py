@@ -1,17 +1,14 @@
 """``run``."""
 
-import re
 import sys
 import time
-import warnings
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import epsformer
 from epsformer.cli.options import Decimal, Inputs, ModelPath, require_distinct
-from epsformer.cli.terminal import progress_bar, say_fields, show_warning
-from epsformer.errors import EpsformerError
+from epsformer.cli.terminal import progress_bar, say_fields
 from epsformer.progress import Progress
 
 if TYPE_CHECKING:
@@ -40,7 +37,8 @@ def run(
     from epsformer.cli.summary import saved_field
     from epsformer.problem import reading
 
-    output = None if output == "-" else output
+    source = "/dev/stdin" if source == "-" else source
+    output = None if output in ("-", "/dev/stdout") else output
     if output is not None:
         require_distinct(output, model, source)
         reading.require_output(output)
@@ -64,30 +62,20 @@ def run(
 
 
 def _in_pieces(model: "epsformer.Model", samples: "Samples", progress: Progress) -> "NDArray[Any]":
-    """The model's outputs. Its messages about a sample are made to name the sample's line."""
+    """The model's outputs. A message about a sample names its line."""
     import numpy as np
 
-    x, done, step = samples.values, 0, 1
+    from epsformer.api.inputs import InputCheck
+    from epsformer.api.running import Runner
+
+    x, _ = InputCheck(model.data.problem, samples.place).accept(samples.values)
     y = np.empty((len(x), model.tokens, model.outputs), model.weights.pos.dtype)
-
-    def place(match: re.Match[str]) -> str:
-        index = done + int(match[1])
-        return f"line {samples.lines[index]}" if samples.lines else f"sample {index}"
-
-    def located(message: object) -> str:
-        text = str(message).replace("This model will not warn again", "Later ones are not listed")
-        return re.sub(r"\bsample (\d+)", place, text, count=1)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: show_warning(located(message))
-        while done < len(x):
-            progress("running", done, len(x))
-            started = time.perf_counter()
-            try:
-                y[done : done + step] = model(x[done : done + step])
-            except EpsformerError as error:
-                raise EpsformerError(located(error)) from None
-            done += step
-            if time.perf_counter() - started < _PIECE_SECONDS:
-                step *= 2
+    runner, done, step = Runner(model.data), 0, 1
+    while done < len(x):
+        progress("running", done, len(x))
+        started = time.perf_counter()
+        y[done : done + step] = runner(x[done : done + step], "auto")
+        done += step
+        if time.perf_counter() - started < _PIECE_SECONDS:
+            step *= 2
     return y

@@ -11,36 +11,53 @@ from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData
 from epsformer.model.plan import Plan
 from epsformer.problem import Problem
-from epsformer.problem.text import function_text
+from epsformer.problem.text import box_text, function_text
+from epsformer.text import clip
 
 Fields = list[tuple[str, str]]
 
+_BRIEF = 400  # characters of a formula or a domain
 
-def model_fields(data: ModelData) -> Fields:
-    """What the model computes, its size and its certificate, in brief."""
+
+def problem_fields(problem: Problem, brief: bool = True) -> Fields:
+    """The function and its domain, a field for each line of their text. If brief, it may be cut."""
+    texts = {"function": function_text(problem)}
+    if problem.table is None:
+        texts |= {"domain": box_text(problem), "where": problem.where or ""}
+    else:
+        sides = {"inputs": problem.table.input_names, "outputs": problem.table.output_names}
+        texts |= {side: ", ".join(names or ()) for side, names in sides.items()}
+    return [
+        ("" if index else name, line)
+        for name, text in texts.items()
+        for index, line in enumerate((clip(text, _BRIEF) if brief else text).strip().splitlines())
+    ]
+
+
+def network_fields(data: ModelData) -> Fields:
+    """The model's shape, method and size."""
     problem, weights = data.problem, data.weights
     n, d, k = problem.tokens, problem.features, problem.outputs
     mesh = f", mesh {problem.mesh}" if problem.mesh else ""
     positions = "with" if weights.pos.any() else "no"
-    bits = data.certificate.bits
+    precision = [("precision", f"{data.certificate.bits:,} bits")]
     return [
-        ("function", _shorten(function_text(problem))),
-        *_domain_fields(problem),
         ("shape", f"({n}, {d}) -> ({n}, {k}), as (tokens, features)"),
         ("method", f"{problem.method}{mesh}, {positions} positional encoding"),
         ("size", f"depth {weights.depth:,}, width {weights.width}"),
-        *([("precision", f"{bits:,} bits")] if bits > 53 else []),
-        ("certificate", str(data.certificate)),
+        *(precision if data.certificate.needs_multiprecision else []),
     ]
+
+
+def model_fields(data: ModelData) -> Fields:
+    """What the model computes, its size and its certificate, in brief."""
+    certificate = ("certificate", str(data.certificate))
+    return [*problem_fields(data.problem), *network_fields(data), certificate]
 
 
 def certificate_fields(certificate: Certificate) -> Fields:
     """The bound's terms, its region, and what it assumes. Every figure is rounded up."""
-    sampled = certificate.basis == "sampled"
-
-    def figure(value: float) -> str:
-        return f"about {format_bound(value)} (sampled)" if sampled else f"<= {format_bound(value)}"
-
+    figure = certificate.format_error
     fields = [(f"  {name}", figure(share)) for name, share in certificate.terms.items()]
     fields.append(("region", certificate.region))
     if certificate.interior_error is not None:
@@ -106,25 +123,6 @@ def as_json(data: ModelData) -> dict[str, Any]:
         },
         "stages": [asdict(stage) for stage in data.stages],
     }
-
-
-def _domain_fields(problem: Problem) -> Fields:
-    if problem.table is not None:
-        sides = {"inputs": problem.table.input_names, "outputs": problem.table.output_names}
-        return [(side, _shorten(", ".join(names))) for side, names in sides.items() if names]
-    ranges = np.stack([problem.lo, problem.hi], axis=-1)
-    if (ranges == ranges[0, 0]).all():
-        text = str(ranges[0, 0].tolist())
-    elif (ranges == ranges[0]).all():
-        text = f"by feature: {str(ranges[0].tolist())[1:-1]}"
-    else:
-        text = f"by token and feature: {str(ranges.tolist())[1:-1]}"
-    return [("domain", _shorten(text) + (f" where {problem.where}" if problem.where else ""))]
-
-
-def _shorten(text: str) -> str:
-    text = text.strip().replace("\r", "").replace("\n", "; ")
-    return text if len(text) <= 400 else text[:397] + "..."
 
 
 def _count(number: int) -> str:

@@ -6,25 +6,17 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from epsformer.progress import Progress, silent
-
-
-def plain(text: str) -> str:
-    r"""``text`` on one line, with each character that a terminal might act on spelled out.
-
-    >>> print(plain("a\x1b[2J\nb"))
-    a\x1b[2J\nb
-    """
-    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
+from epsformer.text import printable
 
 
 def say(line: str = "") -> None:
     """Print a line of the result."""
-    _write(sys.stdout, plain(line))
+    _write(sys.stdout, printable(line))
 
 
 def say_fields(fields: Iterable[tuple[str, str]]) -> None:
     """Print names and values in two columns."""
-    rows = [(plain(name), value) for name, value in fields]
+    rows = [(printable(name), value) for name, value in fields]
     width = min(32, max(len(name) for name, _ in rows))
     for name, value in rows:
         say(f"{name:{width}}  {value}".rstrip())
@@ -32,7 +24,7 @@ def say_fields(fields: Iterable[tuple[str, str]]) -> None:
 
 def complain(message: str) -> None:
     """Print a message, which may point at a place on a second line, on standard error."""
-    _write(sys.stderr, "\n".join(map(plain, message.replace("\t", " ").split("\n"))))
+    _write(sys.stderr, "\n".join(map(printable, message.replace("\t", " ").split("\n"))))
 
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:
@@ -58,11 +50,11 @@ def progress_bar(task: str) -> Iterator[Progress]:
         transient=True,
         redirect_stdout=False,
     ) as bar:
-        row = bar.add_task(plain(task), total=None)
+        row = bar.add_task(printable(task), total=None)
 
         def report(name: str, done: int, total: int) -> None:
             # Rich stops the clock of a task that it sees completed.
-            bar.update(row, description=plain(name), completed=done, total=total * 1.001 + 1e-9)
+            bar.update(row, description=printable(name), completed=done, total=total * 1.001 + 1e-9)
 
         yield report
 

@@ -1,7 +1,8 @@
 """The model card of a Hugging Face folder. The user's text appears only inside code blocks."""
 
-from epsformer.export.facts import facts, fenced, one_line
+from epsformer.export.facts import facts, fenced
 from epsformer.model.data import ModelData
+from epsformer.text import printable
 
 LISTED_STAGES = 200
 
@@ -61,7 +62,7 @@ def model_card(data: ModelData, width: int) -> str:
     """The README of a folder whose model has ``width`` residual rows."""
     problem, dtype = data.problem, data.weights.pos.dtype.name
     stages = [
-        one_line(f"blocks [{stage.start}, {stage.stop}): {stage.name}: {stage.purpose}")
+        printable(f"blocks [{stage.start}, {stage.stop}): {stage.name}: {stage.purpose}")
         for stage in data.stages[:LISTED_STAGES]
     ]
     if len(data.stages) > LISTED_STAGES:

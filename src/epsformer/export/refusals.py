@@ -13,15 +13,15 @@ def require_library(module: str, *, extra: str, package: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise EpsformerError(
-            f"this export needs {module}, which cannot be imported ({error}). In your clone of "
-            f'epsformer run: pip install ".[{extra}]"  (or, anywhere: pip install "{package}")'
+            f"this export needs the extra epsformer[{extra}] ({error}). Run: "
+            f'pip install "{package}" or, in a clone of epsformer: pip install ".[{extra}]"'
         ) from None
 
 
 def require_floats(data: ModelData, target: str) -> None:
     """Refuse a model whose certificate does not cover the type of its float tensors."""
     certificate, dtype = data.certificate, data.weights.pos.dtype.name
-    if certificate.bits > 53 or certificate.arithmetic != dtype:
+    if certificate.needs_multiprecision or certificate.arithmetic != dtype:
         raise EpsformerError(
             f"{target} would compute in {dtype}, but this {data.problem.method} model's bound "
             f"needs a precision of {certificate.bits} bits ({certificate.arithmetic}). Compile "

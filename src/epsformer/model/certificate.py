@@ -42,6 +42,16 @@ class Certificate:
     def norm_name(self) -> str:
         return "worst-case" if self.norm == "sup" else f"L_{self.norm:g}"
 
+    @property
+    def needs_multiprecision(self) -> bool:
+        """Whether float64 has too few bits for the bound to hold."""
+        return self.bits > 53
+
+    def format_error(self, error: float) -> str:
+        """A term of the bound, or the interior error: rounded up, and marked if it is sampled."""
+        figure = format_bound(error)
+        return f"about {figure} (sampled)" if self.basis == "sampled" else f"<= {figure}"
+
     def __str__(self) -> str:
         figure = format_bound(self.bound)
         if self.basis == "sampled":

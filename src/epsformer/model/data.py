@@ -1,6 +1,6 @@
 """Everything that a model file holds, as plain values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,11 +50,16 @@ class ModelData:
         """The stage that holds ``block``."""
         return next((stage for stage in self.stages if stage.start <= block < stage.stop), None)
 
-    def row_names(self, after: int) -> tuple[str, ...]:
-        """What each residual row holds once ``after`` blocks have run."""
+    def row_names(self, blocks: Iterable[int]) -> Iterator[tuple[str, ...]]:
+        """What each residual row holds once each of the ascending counts of ``blocks`` has run."""
         features = self.problem.features
         names = [f"x[:, {r}]" if r < features else "0" for r in range(self.weights.width)]
-        for label in sorted(self.labels, key=lambda label: label.after):
-            if label.after <= after:
-                names[label.row] = label.name
-        return tuple(names)
+        waiting = sorted(self.labels, key=lambda label: label.after)[::-1]
+        current = tuple(names)  # shared until a name changes
+        for block in blocks:
+            if waiting and waiting[-1].after <= block:
+                while waiting and waiting[-1].after <= block:
+                    label = waiting.pop()
+                    names[label.row] = label.name
+                current = tuple(names)
+            yield current

@@ -44,6 +44,7 @@ def box(domain: Any, tokens: int, features: int) -> tuple[Array, Array]:
         raise EpsformerError(
             f"the domain is reversed{place}: expected lo <= hi, got lo = {lo[token, feature]} "
             f"and hi = {hi[token, feature]}"
+            + (". Give (all lows, all highs), not a range for each" if np.ndim(domain[0]) else "")
         )
     return lo, hi
 

@@ -58,3 +58,8 @@ class Problem:
         if self.graph is not None or self.table is not None:
             return "proved"
         return "sampled" if self.lipschitz is None else "assumed"
+
+    @property
+    def is_zero_outside(self) -> bool:
+        """Whether the certificate covers all inputs, with f taken as 0 outside K."""
+        return self.method != "circuit" and self.table is None and not self.positions

@@ -1,11 +1,10 @@
 """From the arguments of `compile` to a `Problem`."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from epsformer.errors import EpsformerError, EpsformerWarning, TraceError
+from epsformer.errors import EpsformerError, TraceError, warn
 from epsformer.formula.defined import require_defined
 from epsformer.formula.enclose import enclose
 from epsformer.formula.graph import Graph
@@ -76,6 +75,9 @@ def make_problem(
         fields |= _region(tokens, features, domain, where, fields["dtype"])
         if isinstance(f, str):
             fields |= _recorded(parse(f, fields["tokens"], fields["features"])) | {"formula": f}
+            if method == "auto" and lipschitz is not None:
+                warn("a formula needs no lipschitz: it only selects method 'compact'")
+                calling["lipschitz"] = None
             _warn_unused("a formula", **calling)
         else:
             fields |= _callable(f, fields, calling)
@@ -84,6 +86,15 @@ def make_problem(
     if problem.graph is not None and problem.method != "circuit":  # a circuit finds poles itself
         require_defined(problem.graph, problem.lo, problem.hi, problem.condition)
     return problem
+
+
+def with_function(problem: Problem, f: object) -> Problem:
+    """``problem``, with a formula or a callable that can be traced in place of its function."""
+    if isinstance(f, str):
+        return replace(problem, formula=f, graph=parse(f, problem.tokens, problem.features))
+    if callable(f):
+        return replace(problem, formula=None, graph=trace(f, problem.tokens, problem.features))
+    raise EpsformerError(f"function must be a formula or a callable, got {shown(f)}")
 
 
 def _table(table: Table, tokens: object, features: object, where: object) -> Fields:
@@ -113,6 +124,11 @@ def _region(tokens: object, features: object, domain: object, where: object, dty
     if domain is None:
         raise EpsformerError("give the domain (lo, hi) on which to approximate the function")
     lo, hi = box(domain, n, d)
+    if d == 2 and isinstance(domain, list) and all(isinstance(end, tuple) for end in domain):
+        warn(
+            f"the domain is (lo, hi), not a range for each feature, so {shown(domain)} means "
+            f"{lo[0, 0]} <= x[:, 0] <= {hi[0, 0]}; write it as a tuple to confirm that"
+        )
     require_representable(lo, hi, dtype)
     if where is not None and not isinstance(where, str):
         raise EpsformerError(
@@ -120,8 +136,7 @@ def _region(tokens: object, features: object, domain: object, where: object, dty
         )
     condition = None if where is None else parse_condition(where, n, d)
     if condition is not None and (enclose(condition, Interval(lo[None], hi[None])).hi == 0).any():
-        message = f"no point of the domain has {shown(where)}, so the certificate covers nothing"
-        warnings.warn(message, EpsformerWarning, stacklevel=4)
+        warn(f"no point of the domain has {shown(where)}, so the certificate covers nothing")
     return {"tokens": n, "features": d, "lo": lo, "hi": hi, "where": where, "condition": condition}
 
 
@@ -162,5 +177,4 @@ def _callable(f: Callable[[Any], Any], fields: Fields, calling: Fields) -> Field
 def _warn_unused(subject: str, **arguments: object) -> None:
     given = [name for name, value in arguments.items() if value is not None and value is not False]
     if given:
-        message = f"{subject} needs no {' or '.join(given)}: ignored"
-        warnings.warn(message, EpsformerWarning, stacklevel=4)
+        warn(f"{subject} needs no {' or '.join(given)}: ignored")

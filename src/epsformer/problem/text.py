@@ -1,7 +1,10 @@
 """A problem in words, for display."""
 
+import numpy as np
+
 from epsformer.formula.render import formula
 from epsformer.problem.problem import Problem
+from epsformer.text import counted
 
 
 def function_text(problem: Problem) -> str:
@@ -11,8 +14,17 @@ def function_text(problem: Problem) -> str:
     if problem.graph is not None:
         return formula(problem.graph)
     if problem.table is not None:
-        rows = len(problem.table.inputs)
-        kind = f"a table of {rows:,} row{'s' if rows > 1 else ''}"
+        kind = f"a table of {counted(len(problem.table.inputs), 'row')}"
     else:
         kind = "a black box"
     return kind if problem.name is None else f"{problem.name} ({kind})"
+
+
+def box_text(problem: Problem) -> str:
+    """The box of the domain, exactly, and as briefly as its repetitions allow."""
+    sides = np.stack([problem.lo, problem.hi], axis=-1)
+    if (sides == sides[0, 0]).all():
+        return str(sides[0, 0].tolist())
+    if (sides == sides[0]).all():
+        return f"by feature: {str(sides[0].tolist())[1:-1]}"
+    return f"by token and feature: {str(sides.tolist())[1:-1]}"

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
+from epsformer.text import clip
 
 
 def shown(value: object) -> str:
     """A short rendering of any value, for a message."""
     if isinstance(value, int) and value.bit_length() > 128:
         return f"an integer of {value.bit_length():,} bits"
-    text = reprlib.repr(value.item() if isinstance(value, np.generic) else value)
-    return text if len(text) <= 100 else text[:97] + "..."
+    return clip(reprlib.repr(value.item() if isinstance(value, np.generic) else value), 100)
 
 
 def shown_point(x: NDArray[Any]) -> str:

@@ -125,7 +125,7 @@ def _integral(cloud: Cloud, certificate: Certificate, axes: Axes) -> None:
 
 
 def _bound_name(certificate: Certificate) -> str:
-    return "estimate" if certificate.basis == "sampled" else "bound"
+    return "sampled" if certificate.basis == "sampled" else "bound"
 
 
 def _limit(axes: Axes, limit: float, name: str, errors: Floats) -> None:

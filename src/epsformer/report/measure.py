@@ -9,7 +9,7 @@ from epsformer.check.mesh.table import PROBED
 from epsformer.model.data import ModelData
 from epsformer.problem import Problem
 from epsformer.report import running
-from epsformer.report.target import Floats, as_run, in_k, is_zero_outside, target
+from epsformer.report.target import Floats, as_run, in_k, target
 
 _SWEEP_POINTS = 600
 _CLOUD_POINTS = 2000
@@ -75,7 +75,7 @@ def _line(problem: Problem, sample: Floats, count: int) -> tuple[tuple[int, int]
         return (0, 0), np.empty((0, *sample.shape))
     token, feature = map(int, free[0])
     lo, hi = problem.lo[token, feature], problem.hi[token, feature]
-    beyond = _BEYOND * (hi - lo) * is_zero_outside(problem)
+    beyond = _BEYOND * (hi - lo) * problem.is_zero_outside
     line = np.repeat(sample[None], count, axis=0)
     line[:, token, feature] = np.linspace(lo - beyond, hi + beyond, count)
     return (token, feature), as_run(problem, line)
@@ -83,7 +83,7 @@ def _line(problem: Problem, sample: Floats, count: int) -> tuple[tuple[int, int]
 
 def _sweep(problem: Problem, entry: tuple[int, int], line: Floats, y: Floats) -> Sweep:
     expected, inside = target(problem, line), in_k(problem, line)
-    if not is_zero_outside(problem):
+    if not problem.is_zero_outside:
         y = np.where(inside[:, None, None], y, np.nan)
     moves = np.nan_to_num(np.ptp(y[inside], axis=0)) if inside.any() else np.zeros(y.shape[1:])
     moves[entry[0]] *= 4  # the moved token's own outputs are the natural ones to show
@@ -112,7 +112,7 @@ def _scatter(data: ModelData, count: int) -> tuple[Floats, Floats, float]:
         if values.shape != (len(points), problem.tokens, problem.outputs):
             count = 0
         return points[:count], values[:count], np.log(problem.hi - problem.lo).sum() + np.log(share)
-    margin = (data.certificate.margin or 0.0) if is_zero_outside(problem) else 0.0
+    margin = (data.certificate.margin or 0.0) if problem.is_zero_outside else 0.0
     lo, hi = problem.lo - margin, problem.hi + margin
     shares = np.random.default_rng(0).random((count, *lo.shape))
     points = as_run(problem, np.clip(lo + shares * (hi - lo), lo, hi))

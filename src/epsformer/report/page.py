@@ -17,6 +17,7 @@ from epsformer.report.figures import plots
 from epsformer.report.measure import measure
 from epsformer.report.target import choose_sample, target
 from epsformer.report.walk import walk
+from epsformer.text import clip, counted
 
 MAX_FORMULA = 4000
 MAX_TITLE = 200
@@ -39,8 +40,8 @@ def render(data: ModelData, sample: ArrayLike | None = None, title: str | None =
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     page = environment.from_string(_asset("page.html")).render(
-        title=words.clip(str(title or problem.name or "A compiled Transformer"), MAX_TITLE),
-        function=words.clip(function_text(problem), MAX_FORMULA),
+        title=clip(str(title or problem.name or "A compiled Transformer"), MAX_TITLE),
+        function=clip(function_text(problem), MAX_FORMULA),
         facts=words.facts(data),
         certificate=certificate,
         figure=format_bound(certificate.bound),
@@ -48,8 +49,8 @@ def render(data: ModelData, sample: ArrayLike | None = None, title: str | None =
         notes=words.notes(certificate),
         budget=words.budget(certificate),
         plots=figures,
-        depth=words.count(data.weights.depth, "block"),
-        stages=words.count(len(data.stages), "stage"),
+        depth=counted(data.weights.depth, "block"),
+        stages=counted(len(data.stages), "stage"),
         stream=stream,
         moves=moves,
         positions=problem.positions,

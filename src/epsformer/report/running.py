@@ -20,14 +20,10 @@ _SHORT = 32  # blocks that NumPy runs sooner than the kernel can be set up
 _FEW_TOKENS = 128
 
 
-def is_multiprecision(data: ModelData) -> bool:
-    return data.certificate.bits > 53
-
-
 def affordable(data: ModelData, most: int) -> int:
     """How many samples, up to ``most``, can be run in a few seconds."""
     weights, n = data.weights, data.problem.tokens
-    if is_multiprecision(data):
+    if data.certificate.needs_multiprecision:
         work = n * (4 * n * len(weights.attn_block) + 100 * weights.width + weights.depth / 100)
         return int(np.clip(_OBJECT_WORK / work, 48, most))
     sharp = int((weights.w_q.any(axis=2) & weights.w_k.any(axis=2)).sum())
@@ -39,7 +35,7 @@ def affordable(data: ModelData, most: int) -> int:
 
 def outputs(data: ModelData, x: Array) -> NDArray[np.float64]:
     """(batch, n, d) -> (batch, n, k)."""
-    if is_multiprecision(data):
+    if data.certificate.needs_multiprecision:
         return multiprecision.forward(data, x)
     return Kernel(data.weights)(x, data.problem.outputs).astype(np.float64)
 
@@ -47,7 +43,7 @@ def outputs(data: ModelData, x: Array) -> NDArray[np.float64]:
 def states_at(data: ModelData, x: Array, blocks: Sequence[int]) -> Iterator[NDArray[np.float64]]:
     """The residual stream (batch, n, D) once each of the ascending ``blocks`` has been reached."""
     done = 0
-    if is_multiprecision(data):
+    if data.certificate.needs_multiprecision:
         stream = multiprecision.states(data, x)
         z = next(stream)
         for stop in blocks:

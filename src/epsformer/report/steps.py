@@ -13,7 +13,8 @@ from epsformer.model.data import ModelData, Stage
 from epsformer.model.weights import HEADS, Weights
 from epsformer.report import running
 from epsformer.report.target import Floats
-from epsformer.report.words import clip, number
+from epsformer.report.words import number
+from epsformer.text import clip
 
 MAX_STEPS = 200
 MAX_ROWS = 40
@@ -94,7 +95,7 @@ def _steps(
     block, z = next(stream)
     before = z[0]
     for stage, labels, inside, some in zip(
-        stages, _names(data, stages), layers, tried, strict=True
+        stages, data.row_names(stage.stop for stage in stages), layers, tried, strict=True
     ):
         busiest, most = None, -1.0
         for layer in (*some, None):
@@ -115,19 +116,8 @@ def _layers(weights: Weights, stage: Stage) -> range:
     return range(*np.searchsorted(weights.attn_block, [stage.start, stage.stop]))
 
 
-def _names(data: ModelData, stages: list[Stage]) -> Iterator[list[str]]:
-    """`ModelData.row_names` at the end of each stage, in one pass over the labels."""
-    waiting = sorted(data.labels, key=lambda label: label.after)[::-1]
-    names = list(data.row_names(0))
-    for stage in stages:
-        while waiting and waiting[-1].after <= stage.stop:
-            label = waiting.pop()
-            names[label.row] = label.name
-        yield names
-
-
 def _rows(
-    data: ModelData, before: Floats, after: Floats, names: list[str], is_last: bool
+    data: ModelData, before: Floats, after: Floats, names: tuple[str, ...], is_last: bool
 ) -> list[dict[str, Any]]:
     """The rows in use: all of them, or those that changed and as many more as there is room for."""
     changed = (before != after).any(axis=0)

@@ -12,11 +12,6 @@ from epsformer.problem.values import real_array
 Floats = NDArray[np.float64]
 
 
-def is_zero_outside(problem: Problem) -> bool:
-    """Whether the certificate covers all inputs, with f taken as 0 outside K."""
-    return problem.method != "circuit" and problem.table is None and not problem.positions
-
-
 def in_k(problem: Problem, x: Floats) -> NDArray[np.bool_]:
     """(batch,): which of x (batch, n, d) lie in K."""
     inside = ((problem.lo <= x) & (x <= problem.hi)).all(axis=(1, 2))
@@ -44,7 +39,7 @@ def target(problem: Problem, x: Floats) -> Floats:
     inside = in_k(problem, x)
     if problem.graph is not None and inside.any():
         values[inside] = evaluate(problem.graph, x[inside])
-    if is_zero_outside(problem):
+    if problem.is_zero_outside:
         values[~inside] = 0
     return values
 

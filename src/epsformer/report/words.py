@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData
-from epsformer.problem import Problem
+from epsformer.problem.text import box_text
+from epsformer.text import clip, counted
 
 MAX_TERMS = 8
 MAX_NOTES = 12
@@ -37,11 +36,6 @@ class Term:
     percent: float
 
 
-def clip(text: str, length: int) -> str:
-    """``text``, cut to ``length`` characters."""
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
 def number(value: float) -> str:
     """A value of the stream: a whole number in full, since it may be a code, and others briefly.
 
@@ -55,36 +49,22 @@ def number(value: float) -> str:
     return f"{value:.3g}" if abs(value) < 0.01 else f"{value:.5g}"
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
-
-
 def facts(data: ModelData) -> list[tuple[str, str]]:
     """Labels and values for the page's head."""
     problem, weights = data.problem, data.weights
     found = [
         ("method", problem.method),
-        ("input", f"{count(problem.tokens, 'token')} × {count(problem.features, 'feature')}"),
-        ("output", f"{count(problem.outputs, 'value')} a token"),
-        ("depth", count(weights.depth, "block")),
-        ("width", count(weights.width, "row")),
+        ("input", f"{counted(problem.tokens, 'token')} × {counted(problem.features, 'feature')}"),
+        ("output", f"{counted(problem.outputs, 'value')} a token"),
+        ("depth", counted(weights.depth, "block")),
+        ("width", counted(weights.width, "row")),
         ("positions", "encoded" if weights.pos.any() else "none"),
     ]
     if problem.table is None:
-        found.append(("domain", _domain(problem)))
+        found.append(("domain", clip(box_text(problem), 200)))
     if problem.where is not None:
         found.append(("where", clip(problem.where, 300)))
     return found
-
-
-def _domain(problem: Problem) -> str:
-    def sides(lo: np.ndarray, hi: np.ndarray) -> list[str]:
-        return [f"[{a:.15g}, {b:.15g}]" for a, b in zip(lo.tolist(), hi.tolist(), strict=True)]
-
-    if not ((problem.lo == problem.lo[0]) & (problem.hi == problem.hi[0])).all():
-        return f"by token, within [{problem.lo.min():.15g}, {problem.hi.max():.15g}]"
-    each = sides(problem.lo[0], problem.hi[0])
-    return each[0] if len(set(each)) == 1 else clip(" × ".join(each), 200)
 
 
 def promise(certificate: Certificate) -> list[str]:
@@ -102,8 +82,9 @@ def promise(certificate: Certificate) -> list[str]:
     paragraphs = [meaning, f"Region: {clip(certificate.region, 400).rstrip('.')}."]
     paragraphs[-1] += " " + _GROUNDS[certificate.basis]
     if not is_estimate:
-        kind = clip(certificate.arithmetic, 40)
-        kind = f"{certificate.bits}-bit floating point" if certificate.bits > 53 else kind
+        kind = certificate.arithmetic
+        if certificate.needs_multiprecision:
+            kind = f"{certificate.bits}-bit floating point"
         paragraphs[-1] += f" It holds in exact arithmetic and in {kind}."
     if certificate.interior_error is not None and certificate.excluded_measure is not None:
         paragraphs.append(
@@ -120,7 +101,7 @@ def promise(certificate: Certificate) -> list[str]:
 def notes(certificate: Certificate) -> list[str]:
     kept = [clip(note, 600) for note in certificate.notes[:MAX_NOTES]]
     rest = len(certificate.notes) - len(kept)
-    return [*kept, f"The model's file has {count(rest, 'more note')}."] if rest else kept
+    return [*kept, f"The model's file has {counted(rest, 'more note')}."] if rest else kept
 
 
 def budget(certificate: Certificate) -> list[Term]:

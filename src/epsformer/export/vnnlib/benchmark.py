@@ -1,6 +1,5 @@
 """The benchmark's folder: networks, properties, their list, and the answers."""
 
-from numbers import Integral
 from pathlib import Path
 
 from epsformer.check.verify import verify
@@ -15,6 +14,8 @@ from epsformer.export.vnnlib.instances import make_instances
 from epsformer.files import PathLike
 from epsformer.formula.graph import Graph
 from epsformer.model.data import ModelData
+from epsformer.problem.limits import MAX_SEED
+from epsformer.problem.values import whole_number
 
 SMALL_TIER_BLOCKS = 10
 """About the depth that complete verifiers manage."""
@@ -53,9 +54,9 @@ def to_vnnlib(
     ``small`` is a second model, for a tier of as many instances that comes first. ``timeout`` is
     the seconds that a verifier is allowed for each instance.
     """
-    _require_whole("instances", instances, 2, MAX_INSTANCES)
-    _require_whole("seed", seed, 0, 2**63)
-    _require_whole("timeout", timeout, 1, 10**6)
+    instances = whole_number("instances", instances, 2, MAX_INSTANCES)
+    seed = whole_number("seed", seed, 0, MAX_SEED)
+    timeout = whole_number("timeout", timeout, 1, 10**6)
     tiers = {"model": data} if small is None else {"small": small, "model": data}
     graphs = {tier: _function(model) for tier, model in tiers.items()}
     require_library("onnx", extra="onnx", package="onnx")
@@ -115,10 +116,3 @@ def _append(path: Path, text: str) -> None:
     path.parent.mkdir(exist_ok=True)
     with path.open("a", encoding="utf-8", newline="\n") as file:
         file.write(text)
-
-
-def _require_whole(name: str, value: object, least: int, most: int) -> None:
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise EpsformerError(
-            f"{name} must be a whole number from {least} to {most:,}, got {value!r}"
-        )

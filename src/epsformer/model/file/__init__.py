@@ -13,6 +13,7 @@ from epsformer.model.file import container, document
 from epsformer.model.file.decode import decode
 from epsformer.model.file.encode import FORMAT, encode
 from epsformer.problem.values import path_name
+from epsformer.text import printable
 
 __all__ = ["FORMAT", "load", "save"]
 
@@ -45,5 +46,4 @@ def load(path: PathLike) -> ModelData:
 
 def _one_line(cause: str) -> str:
     """A cause may quote the file, whose text can be of any length and hold control characters."""
-    short = cause if len(cause) <= 400 else f"{cause[:200]} ... {cause[-150:]}"
-    return "".join(letter if letter.isprintable() else "?" for letter in short)
+    return printable(cause if len(cause) <= 400 else f"{cause[:200]} ... {cause[-150:]}")

@@ -125,7 +125,7 @@ def _require_coherent(problem: Problem, certificate: Certificate) -> None:
     options.choose_norm(problem.norm, problem.method, is_table)
     options.read_dtype(problem.dtype, problem.method)
     _expect("certificate.basis", problem.basis, certificate.basis)
-    arithmetic = "multiprecision" if certificate.bits > 53 else problem.dtype
+    arithmetic = "multiprecision" if certificate.needs_multiprecision else problem.dtype
     _expect("certificate.arithmetic", arithmetic, certificate.arithmetic)
     if problem.method == "circuit" and problem.graph is None:
         raise EpsformerError("it is inconsistent: a circuit's function must be a graph")

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from epsformer.problem.values import shown
 
 MAX_NESTING = 32
 MAX_BRACKETS = 2_000_000  # lists and objects, which take far more memory than their text
+MAX_ENTRIES = MAX_SAMPLE_VALUES  # in a list of names or notes, or in the terms of a bound
 
 
 def dumps(content: Mapping[str, Any]) -> str:
@@ -118,11 +119,13 @@ class Record:
         return _text(self._path + key, self[key])
 
     def texts(self, key: str) -> tuple[str, ...]:
+        _require_few(self._path + key, self._list(key))
         return tuple(_text(f"each of {self._path}{key}", item) for item in self._list(key))
 
     def sizes(self, key: str) -> dict[str, float]:
         """An object from names to finite numbers that are not negative."""
         record = self.record(key)
+        _require_few(self._path + key, record.content)
         return {_text(self._path + key, name): record.size(name) for name in record.content}
 
     def matrix(self, key: str) -> Any:
@@ -154,3 +157,8 @@ def _text(name: str, value: object) -> str:
     if not isinstance(value, str) or value != value.encode(errors="replace").decode():
         raise EpsformerError(f"{name} must be text, got {shown(value)}")
     return value
+
+
+def _require_few(name: str, entries: Sized) -> None:
+    if len(entries) > MAX_ENTRIES:
+        raise EpsformerError(f"{name} has {len(entries):,} entries: the limit is {MAX_ENTRIES:,}")

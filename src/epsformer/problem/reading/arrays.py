@@ -15,7 +15,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
-from epsformer.problem.reading.wording import listing, quote
+from epsformer.text import listing, quote
 
 MAX_ARRAY_VALUES = 2**25
 MAX_HEADER_BYTES = 10_000

@@ -3,12 +3,12 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from epsformer.errors import EpsformerError
-from epsformer.problem.reading.numbers import is_value
+from epsformer.errors import EpsformerError, warn
+from epsformer.problem.reading.numbers import any_value, is_value
 from epsformer.problem.reading.sheet import Sheet
-from epsformer.problem.reading.wording import listing, quote, warn
+from epsformer.text import listing, quote
 
 _NUMBER_START = re.compile(r"\W{0,3}\d")  # as in "5 kg", "$5" and "(5)"
 _INDEX_NAMES = {"#", "id", "idx", "index", "no", "nr", "row", "rowid", "sample", "sampleid"}
@@ -38,7 +38,7 @@ class Names:
 def choose(wanted: Sequence[str], names: Sequence[str] | None, width: int) -> list[int]:
     """The positions of the ``wanted`` columns, each a name or a number from 1."""
     index = Names(names or ())
-    chosen = []
+    chosen: dict[int, None] = {}
     for name in wanted:
         at = index.find(name)
         if at is None and re.fullmatch("[0-9]{1,9}", name) and 1 <= int(name) <= width:
@@ -49,8 +49,8 @@ def choose(wanted: Sequence[str], names: Sequence[str] | None, width: int) -> li
             raise EpsformerError(f"there is no column {quote(name)}; {offer(names, width)}{hint}")
         if at in chosen:
             raise EpsformerError(f"column {quote(name)} is chosen twice")
-        chosen.append(at)
-    return chosen
+        chosen[at] = None
+    return list(chosen)
 
 
 def offer(names: Sequence[str] | None, width: int) -> str:
@@ -60,7 +60,7 @@ def offer(names: Sequence[str] | None, width: int) -> str:
     return f"the columns are {listing(quote(name) for name in names)}"
 
 
-def data_columns(sheet: Sheet, taken: Sequence[int] = ()) -> list[int]:
+def data_columns(sheet: Sheet, taken: Collection[int] = ()) -> list[int]:
     """The columns other than those ``taken``, spacers and an index of the rows."""
     names = sheet.names or ("",) * len(sheet.columns)
     kept = [c for c, name in enumerate(names) if c not in taken and (name or any(sheet.columns[c]))]
@@ -70,29 +70,25 @@ def data_columns(sheet: Sheet, taken: Sequence[int] = ()) -> list[int]:
     if name in ("", "unnamed: 0") and all(c.isdigit() or not is_value(c) for c in cells):
         return kept[1:]  # as pandas and R write row labels
     if name in _INDEX_NAMES and all(map(str.isdigit, cells)) and len(set(cells)) == len(cells):
-        leave_out(sheet, kept[:1], "it numbers the rows")
-        return kept[1:]
+        return narrow(sheet, kept, kept[1:], "it numbers the rows")
     return kept
 
 
-def is_text(sheet: Sheet, column: int) -> bool:
-    """Whether a column holds no numbers at all."""
-    return not any(map(is_value, sheet.columns[column]))
+def without_words(sheet: Sheet, columns: Sequence[int]) -> list[int]:
+    """``columns``, less those of remarks or labels, in which nothing even starts like a number."""
+
+    def has_numbers(cells: Sequence[str]) -> bool:
+        return is_value(cells[0]) or any_value(cells) or any(map(_NUMBER_START.match, set(cells)))
+
+    return [column for column in columns if has_numbers(sheet.columns[column])]
 
 
-def word_columns(sheet: Sheet, columns: Sequence[int]) -> list[int]:
-    """Those of ``columns`` that hold remarks or labels, and nothing that starts like a number."""
-    return [
-        column
-        for column in columns
-        if is_text(sheet, column) and not any(map(_NUMBER_START.match, sheet.columns[column]))
-    ]
-
-
-def leave_out(sheet: Sheet, columns: Sequence[int], reason: str) -> None:
-    """Tell the user that ``columns`` are not read."""
-    labels = listing(map(sheet.label, columns))
-    warn(f"left out column {labels}: {reason}. --inputs chooses the columns")
+def narrow(sheet: Sheet, columns: Sequence[int], kept: list[int], reason: str) -> list[int]:
+    """Return ``kept``, and tell the user why the rest of ``columns`` are not read."""
+    if left := sorted(set(columns) - set(kept)):
+        labels = listing(map(sheet.label, left))
+        warn(f"left out column {labels}: {reason}. --inputs chooses the columns")
+    return kept
 
 
 def _key(name: str) -> str:

@@ -7,12 +7,16 @@ lies below the header is passed over with a warning.
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from epsformer.errors import EpsformerError
-from epsformer.problem.reading.numbers import is_value
+from epsformer.errors import EpsformerError, warn
+from epsformer.problem.reading.numbers import any_value, is_value
 from epsformer.problem.reading.records import Record
-from epsformer.problem.reading.wording import quote, warn
+from epsformer.text import quote
+
+_NUMBER_LIKE = re.compile(r"[-+(]?[.,]?\d(?!\d*(st|nd|rd|th)\b|\d{3} \w)")  # not 1st or 2024 data
+_CELLS_JUDGED = 1000  # of a row, to tell mistyped numbers from names
 
 
 class Top(NamedTuple):
@@ -36,7 +40,7 @@ def find_top(head: Sequence[Record]) -> Top:
     if len(data) > 1 and _is_numbered_header(first, data):
         return Top(tuple(first.cells[: first.reach]), first.reach, first.line + 1)
 
-    above = _last_run([row for row in rows if row.line < first.line and row not in data])
+    above = _last_run([r for r in rows if r.line < first.line and r.filled and r not in data])
     fitting = [row for row in above if reach <= row.reach <= max(reach, length)]
     if not fitting:
         return _without_fitting_header(head, above, data, reach)
@@ -44,6 +48,8 @@ def find_top(head: Sequence[Record]) -> Top:
     start = next(row.line for row in data if row.line > header.line)
     for row in rows:
         if header.line < row.line < start:
+            if reach == 1 and (not row.filled or any_value(row.cells[0].split())):
+                return Top(tuple(header.cells[:1]), 1, row.line)  # a lone cell, missing or mistyped
             warn(f"skipped line {row.line}, {quote(' '.join(row.cells))}: it holds no number")
     return Top(tuple(header.cells[: header.reach]), header.reach, start)
 
@@ -51,7 +57,7 @@ def find_top(head: Sequence[Record]) -> Top:
 def _without_fitting_header(
     head: Sequence[Record], above: Sequence[Record], data: Sequence[Record], reach: int
 ) -> Top:
-    start = data[0].line
+    start = next(row.line for row in head if row in (data[0], Record(row.line, [""])))
     before = next((record for record in head if record.line == start - 1), None)
     if before and before.comment and before.reach == reach > 1 and not _holds_values(before):
         return Top(tuple(before.cells[:reach]), reach, start)  # as numpy.savetxt writes a header
@@ -68,10 +74,10 @@ def _without_fitting_header(
 
 def _holds_values(row: Record) -> bool:
     """Whether a row is data, be it mistyped data such as ``1.2.3`` or ``5 kg``."""
-    cells = [cell for cell in row.cells if cell]
-    if all(re.match(r"[-+(]?[.,]?\d(?!\d*(st|nd|rd|th)\b|\d{3} \w)", cell) for cell in cells):
+    cells = list(islice(filter(None, row.cells), _CELLS_JUDGED))
+    if cells and all(map(_NUMBER_LIKE.match, cells)):
         return True
-    return any(is_value(cell) for cell in cells if cell != "-")
+    return any_value([cell for cell in row.cells if cell != "-"])
 
 
 def _is_detail(row: Record, reach: int) -> bool:
@@ -83,8 +89,10 @@ def _is_detail(row: Record, reach: int) -> bool:
 def _is_numbered_header(row: Record, data: Sequence[Record]) -> bool:
     """Whether ``row`` is 0, 1, 2, ... as pandas names columns that have no names."""
     cells = row.cells[: row.reach]
-    numbers = [cell for cell in cells if is_value(cell)]
-    if row is not data[0] or not numbers or numbers != [str(at) for at in range(len(numbers))]:
+    if row is not data[0] or next(filter(is_value, cells), None) != "0":
+        return False
+    numbers = list(filter(is_value, cells))
+    if numbers != [str(at) for at in range(len(numbers))]:
         return False
     below = data[1].cells
     if not cells[0]:

@@ -33,7 +33,7 @@ class Record(NamedTuple):
     @property
     def reach(self) -> int:
         """How many cells there are up to the last that is not empty."""
-        return max((at + 1 for at, cell in enumerate(self.cells) if cell), default=1)
+        return next((at for at in range(len(self.cells), 0, -1) if self.cells[at - 1]), 1)
 
 
 def find_separator(lines: Sequence[str], decimal: str | None) -> str:
@@ -53,7 +53,10 @@ def find_separator(lines: Sequence[str], decimal: str | None) -> str:
     usable = _SEPARATORS if decimal != "," or quoted else _SEPARATORS.replace(",", "")
     best = max(usable, key=score)
     values, splits = score(best)
-    words = [word for line in sample for word in _split(line, " ")]
+    spaced = [_split(line, " ") for line in sample]
+    words = [word for row in spaced for word in row]
+    if 2 * sum(len(row) > 1 for row in spaced) <= len(spaced):
+        return best
     if splits and (best != "," or not all(map(is_value, words))):
         return best
     return " " if sum(map(is_value, words)) > values else best
@@ -71,10 +74,9 @@ def records(lines: Sequence[str], separator: str) -> Iterator[Record]:
         at += 1
         if len(line) > MAX_LINE_LENGTH:
             raise EpsformerError(f"line {start} has more than {MAX_LINE_LENGTH:,} characters")
-        if line.startswith("```"):
-            continue
-        if line.startswith("# ") or line == "#":
-            yield Record(start, _split(line[2:], separator), comment=True)
+        if line.startswith(("# ", "```")) or line == "#":
+            if line[0] == "#":
+                yield Record(start, _split(line[2:], separator), comment=True)
             continue
         cells = _split(line, separator)
         if line.count('"') % 2 and _split(line + "\n.", separator)[-1].endswith("\n."):
@@ -90,13 +92,13 @@ def _count_cells(line: str, separator: str) -> int:
 def _split(line: str, separator: str) -> list[str]:
     if '"' not in line:
         cells = re.findall("[^ \t]+", line) if separator == " " else line.split(separator)
-        return [cell.strip() for cell in cells]
+        return list(map(str.strip, cells))
     text = line.strip() if separator == " " else line
     try:
         cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     except csv.Error:  # a cell past the csv module's size limit, or a line break outside quotes
         return [line.replace("\n", "")]
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def _spanning(lines: Sequence[str], at: int, separator: str) -> tuple[list[str], int]:

@@ -1,18 +1,19 @@
 """A data file as the inputs of a model."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from epsformer.errors import EpsformerError
+from epsformer.errors import EpsformerError, warn
 from epsformer.files import PathLike
 from epsformer.problem.reading.arrays import Archive
-from epsformer.problem.reading.columns import Names, choose, data_columns, leave_out, word_columns
+from epsformer.problem.reading.columns import Names, choose, data_columns, narrow, without_words
 from epsformer.problem.reading.sheet import Sheet
 from epsformer.problem.reading.source import opened
-from epsformer.problem.reading.wording import listing, quote, warn
+from epsformer.text import listing, quote
 
 Array = NDArray[np.float64]
 
@@ -24,6 +25,10 @@ class Samples:
     values: Array
     lines: Sequence[int] | None = None
     header: bool = False
+
+    def place(self, index: int) -> str:
+        """Where the file has the sample with that index."""
+        return f"line {self.lines[index]}" if self.lines else f"sample {index}"
 
 
 def read_samples(
@@ -68,18 +73,28 @@ def _columns(
         return named
     else:
         columns = data_columns(sheet)
-        text = word_columns(sheet, columns)
-        if text and len(columns) - len(text) == count:
-            leave_out(sheet, text, "it holds no numbers")
-            columns = [column for column in columns if column not in text]
+        if len(columns) > count and len(kept := without_words(sheet, columns)) == count:
+            columns = narrow(sheet, columns, kept, "it holds no numbers")
         if known and sheet.names and len(columns) == count:
             warn(
                 f"the header has none of the model's input names ({listing(map(quote, known))}), "
                 "so the columns are taken in order"
             )
+        elif sheet.names and len(columns) == count:
+            _warn_if_shuffled([sheet.names[column] for column in columns])
     if len(columns) != count:
         raise _wrong_width(sheet, columns, tokens, features)
     return columns
+
+
+def _warn_if_shuffled(names: list[str]) -> None:
+    """Names that differ only in their numbers, as x2 and x1 do, say what order is meant."""
+    indices = [list(map(int, re.findall("[0-9]{1,9}", name))) for name in names]
+    if len({re.sub("[0-9]+", "", name) for name in names}) == 1 and indices != sorted(indices):
+        warn(
+            f"the columns are taken in the order {listing(map(quote, names))}, token by token; "
+            "--inputs chooses the order"
+        )
 
 
 def _by_name(names: Sequence[str], known: Sequence[str]) -> list[int] | None:

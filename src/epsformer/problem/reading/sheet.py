@@ -1,9 +1,9 @@
 """A text file as named columns of cells, each row with its line number."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import BinaryIO
 
 import numpy as np
@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from epsformer.errors import EpsformerError
 from epsformer.problem.reading.header import find_top
 from epsformer.problem.reading.numbers import convert
-from epsformer.problem.reading.records import find_separator, records
+from epsformer.problem.reading.records import Record, find_separator, records
 from epsformer.problem.reading.text import read_lines
-from epsformer.problem.reading.wording import quote
+from epsformer.text import quote
 
 _HEAD_RECORDS = 200  # the layout is read off this many rows,
 _HEAD_CELLS = 20_000  # or fewer if they are wide
@@ -53,12 +53,7 @@ def read_sheet(stream: BinaryIO, decimal: str | None) -> Sheet:
     text = read_lines(stream)
     separator = find_separator(text, decimal)
     rest = records(text, separator)
-    head, size = [], 0
-    for record in islice(rest, _HEAD_RECORDS + sum(line[:1] == "#" for line in text)):
-        head.append(record)
-        size += len(record.cells)
-        if size > _HEAD_CELLS and len(head) >= 8 and not record.comment:
-            break
+    head = _head(rest)
     names, width, start = find_top(head)
 
     cells: list[str] = []
@@ -76,6 +71,21 @@ def read_sheet(stream: BinaryIO, decimal: str | None) -> Sheet:
             "above; delete it"
         )
     return Sheet(names, [cells[c::width] for c in range(width)], lines, separator, decimal)
+
+
+def _head(rest: Iterator[Record]) -> list[Record]:
+    """The first rows. Of a run of comments only the last is kept, as it may be the header."""
+    head: list[Record] = []
+    rows = size = 0
+    for record in rest:
+        if record.comment and head and head[-1].comment:
+            head.pop()
+        head.append(record)
+        if not record.comment:
+            rows, size = rows + 1, size + len(record.cells)
+        if rows == _HEAD_RECORDS or (size > _HEAD_CELLS and rows >= 8):
+            break
+    return head
 
 
 def _ragged(line: int, row: list[str], width: int, separator: str) -> EpsformerError:

@@ -10,18 +10,12 @@ from numpy.typing import NDArray
 from epsformer.errors import EpsformerError
 from epsformer.files import PathLike
 from epsformer.problem.reading.arrays import Archive
-from epsformer.problem.reading.columns import (
-    choose,
-    data_columns,
-    is_text,
-    leave_out,
-    offer,
-    word_columns,
-)
+from epsformer.problem.reading.columns import choose, data_columns, narrow, offer, without_words
+from epsformer.problem.reading.numbers import any_value
 from epsformer.problem.reading.sheet import Sheet
 from epsformer.problem.reading.source import opened
-from epsformer.problem.reading.wording import listing, quote
 from epsformer.problem.table import Table
+from epsformer.text import listing, quote
 
 Array = NDArray[np.float64]
 
@@ -81,14 +75,12 @@ def _sheet_columns(
 ) -> tuple[list[int], list[int]]:
     x_at, y_at = _chosen(inputs, outputs, sheet.names, len(sheet.columns))
     if not x_at:
-        x_at = data_columns(sheet, y_at)
-        if 0 < len(words := word_columns(sheet, x_at)) < len(x_at):
-            leave_out(sheet, words, "it holds no numbers")
-            x_at = [column for column in x_at if column not in words]
+        rest = data_columns(sheet, set(y_at))
+        x_at = narrow(sheet, rest, without_words(sheet, rest) or rest, "it holds no numbers")
     if not x_at:
         raise EpsformerError("every column is an output; at least one must be an input")
     for column in (*y_at, *x_at):
-        if is_text(sheet, column):
+        if not any_value(sheet.columns[column]):
             first = sheet.columns[column][0]
             fix = "" if column in y_at else ", or choose the input columns with --inputs"
             raise EpsformerError(
