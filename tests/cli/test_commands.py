@@ -94,7 +94,7 @@ def test_verify_prints_all_that_it_checked(cli):
     expected = [
         f"function {' '.join(first.split())}",
         second,
-        "domain [0.0, 2.0]",
+        "domain [0, 2]",
         f"where {where}",
     ]
     assert lines[:4] == expected

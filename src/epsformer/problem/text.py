@@ -24,7 +24,9 @@ def box_text(problem: Problem) -> str:
     """The box of the domain, exactly, and as briefly as its repetitions allow."""
     sides = np.stack([problem.lo, problem.hi], axis=-1)
     if (sides == sides[0, 0]).all():
-        return str(sides[0, 0].tolist())
-    if (sides == sides[0]).all():
-        return f"by feature: {str(sides[0].tolist())[1:-1]}"
-    return f"by token and feature: {str(sides.tolist())[1:-1]}"
+        text = str(sides[0, 0].tolist())
+    elif (sides == sides[0]).all():
+        text = f"by feature: {str(sides[0].tolist())[1:-1]}"
+    else:
+        text = f"by token and feature: {str(sides.tolist())[1:-1]}"
+    return text.replace(".0,", ",").replace(".0]", "]")

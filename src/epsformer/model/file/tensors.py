@@ -1,0 +1,76 @@
+"""A file's tensors, each taken once, with its shape, type and values checked."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epsformer.errors import EpsformerError
+from epsformer.model.file.encode import EXTRA
+from epsformer.model.weights import TENSOR_NAMES, Weights, shapes
+from epsformer.problem import Problem
+from epsformer.problem.values import shown
+
+MAX_WIDTH = 2**16
+
+
+class Tensors:
+    """The tensors that have not been taken yet."""
+
+    def __init__(self, tensors: Mapping[str, NDArray[Any]]) -> None:
+        self._left = dict(tensors)
+
+    def length(self, name: str, axis: int) -> int:
+        """The size of a tensor along ``axis``."""
+        shape = self._find(name).shape
+        if axis >= len(shape):
+            raise EpsformerError(f"tensor {name} has too few axes: its shape is {shape}")
+        return shape[axis]
+
+    def take(self, name: str, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+        """A finite tensor of that shape and type."""
+        array = self._find(name)
+        del self._left[name]
+        expect(f"the shape of tensor {name}", shape, array.shape)
+        expect(f"the type of tensor {name}", dtype, array.dtype.name)
+        if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
+            place = np.unravel_index(np.isfinite(array).argmin(), shape)
+            raise EpsformerError(
+                f"{name}{list(map(int, place))} is {array[place]}, which is not finite"
+            )
+        return array
+
+    def take_weights(self, problem: Problem) -> Weights:
+        """Weights that fit ``problem`` and each other."""
+        width, depth = self.length("pos", 1), self.length("ffn.w_1", 0)
+        least = max(problem.features, problem.outputs)
+        if not least <= width <= MAX_WIDTH:
+            raise EpsformerError(f"its width must be from {least} to {MAX_WIDTH:,}, got {width:,}")
+        expected = shapes(problem.tokens, width, depth, self.length("attn.block", 0))
+        arrays = {}
+        for field, name in TENSOR_NAMES.items():
+            dtype = "int64" if field == "attn_block" else problem.dtype
+            arrays[field] = self.take(name, expected[field], dtype)
+        fences = np.concatenate([[-1], arrays["attn_block"], [depth]])
+        if (fences[:-1] >= fences[1:]).any():
+            raise EpsformerError(f"tensor attn.block must ascend through blocks 0 to {depth - 1}")
+        return Weights(**arrays)
+
+    def extras(self) -> dict[str, NDArray[Any]]:
+        """All that are left, which must be the method's own."""
+        for name in self._left:
+            if not name.startswith(EXTRA):
+                raise EpsformerError(f"it has the unexpected tensor {shown(name)}")
+        return {name.removeprefix(EXTRA): array for name, array in self._left.items()}
+
+    def _find(self, name: str) -> NDArray[Any]:
+        if name not in self._left:
+            raise EpsformerError(f"it lacks the tensor {name}")
+        return self._left[name]
+
+
+def expect(what: str, expected: object, actual: object) -> None:
+    """Refuse a file whose parts disagree."""
+    if expected != actual:
+        raise EpsformerError(f"it is inconsistent: {what} should be {expected}, but is {actual}")
