@@ -69,6 +69,7 @@ CASES = {
     "own score in a softmax": Case("exp(x)/(exp(2*x) + sum(exp(x)))", 3, eps=1e-4),
     "root of the spread": Case("sqrt(max(x) - min(x))", 4, eps=1e-3),
     "semicircle": Case("sqrt(x - x*x)", domain=(0, 1)),
+    "variance written out": Case("x/sqrt(sum(x*x)/8 - mean(x)**2 + 0.1)", 8),
     "loose intervals": Case("1/(x*x*x - x*x + 3)", 3),
     **{name: Case(f"{name}(x)") for name in [*_WHOLE_LINE.split(), "arcsin", "arccos", "cbrt"]},
     **{name: Case(f"{name}(x)", domain=(0.1, 3)) for name in ["log", "log2", "log10", "log1p"]},

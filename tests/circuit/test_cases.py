@@ -71,7 +71,7 @@ def test_rows_hold_what_their_labels_say(name):
     data, case = model(name).data, CASES[name]
     x = np.random.default_rng(1).uniform(*case.domain, (case.tokens, 1))
     states = list(reference.states(data.weights, x[None]))
-    scope = {name: getattr(np, name) for name in ("mean", "maximum", "minimum")}
+    scope = {name: getattr(np, name) for name in ("mean", "maximum", "minimum", "sqrt")}
     scope |= {"x": x[:, 0], "relu": lambda a: np.maximum(a, 0)}
     scope |= {"is_token": lambda j: np.arange(case.tokens) == j}
     helpers = ("fold ", "part ", "term ", "zigzag ", "1 - zigzag", "argument ", "output ")
@@ -79,5 +79,14 @@ def test_rows_hold_what_their_labels_say(name):
     formulas = [a for a in final if not a.name.startswith(helpers) and "<" not in a.name]
     assert len(formulas) >= 3
     for label in formulas:
-        wanted = eval(label.name.replace("^", "**"), scope)
+        wanted = eval(label.name, scope)
         np.testing.assert_allclose(states[label.after][0, :, label.row], wanted, atol=1e-5)
+
+
+def test_a_sum_of_two_thousand_terms_compiles_in_a_narrow_stream():
+    knots = np.arange(2000) / 2000
+    formula = " + ".join(f"abs(x - {knot})" for knot in knots)
+    built = epsformer.compile(formula, tokens=1, domain=(-1, 1), eps=1e-6)
+    x = np.random.default_rng(0).uniform(-1, 1, (50, 1, 1))
+    assert np.abs(built(x) - np.abs(x - knots).sum(axis=2, keepdims=True)).max() <= 1e-6
+    assert built.width <= 20

@@ -65,7 +65,7 @@ class Layout:
         step, schedule = self._program.steps[index], self.schedule
         schedule.subject = self._names.steps[index]
         if step.op in PURPOSES:
-            schedule.task = (self._program.name(index), PURPOSES[step.op])
+            schedule.task = (self._names.stage(index), PURPOSES[step.op])
         inherited, self._excess = self._excess, None
         claim: Claim
         if share.constant:

@@ -1,5 +1,6 @@
 """Words for what a row holds and what a stage does."""
 
+from epsformer.formula.program.curve import ROOT
 from epsformer.formula.program.form import Form
 from epsformer.formula.program.rational import nearest
 from epsformer.formula.program.steps import Program, Step
@@ -32,6 +33,11 @@ class Names:
         for step in program.steps[: program.live]:
             self.steps.append(self._step(step))
 
+    def stage(self, index: int) -> str:
+        """The step's formula if that is short, and else the sub-expression that it belongs to."""
+        text = self.steps[index]
+        return text if len(text) <= LONGEST and "<" not in text else self.program.name(index)
+
     def form(self, form: Form) -> str:
         parts = [(nearest(c), self._operand(v)) for v, c in list(form.terms.items())[:8]]
         terms = [f"{c:+.6g}*{name}" if abs(c) != 1 else "+-"[c < 0] + name for c, name in parts]
@@ -41,9 +47,14 @@ class Names:
 
     def factor(self, form: Form) -> str:
         """``form``, in brackets unless it is one plain term."""
-        plain = form.constant == 0 and list(form.terms.values()) == [1]
         text = self.form(form)
-        return text if plain and text.endswith((")", "]", "x")) and text[0] != "(" else f"({text})"
+        if form.constant == 0 and list(form.terms.values()) == [1]:
+            step = self.program.steps[next(iter(form.terms))]
+            power = step.op == "curve" and step.detail.name in ("power", "base")
+            power = power and step.detail != ROOT
+            if not (power or step.op in ("square", "product", "select")):
+                return text
+        return f"({text})"
 
     def _operand(self, index: int) -> str:
         text = self.steps[index]
@@ -64,15 +75,19 @@ class Names:
             case "sum":
                 return factors[0]
             case "square":
-                return f"{factors[0]}^2"
+                return f"{factors[0]}**2"
             case "product" | "select":
                 return "*".join(factors)
+            case "pick" if plain[0].startswith("x[:, ") and plain[0][5:-1].isdigit():
+                return plain[0].replace(":", str(step.detail))
             case "pick":
                 return f"{factors[0]}[{step.detail}]"
             case "curve" if step.detail.name == "power":
-                return f"{factors[0]}^{step.detail.parameter:g}"
+                root, exponent = f"sqrt({plain[0]})", step.detail.parameter
+                usual = {0.5: root, -0.5: f"1/{root}", -1: f"1/{factors[0]}"}
+                return usual.get(exponent, f"{factors[0]}**{exponent:g}")
             case "curve" if step.detail.name == "base":
-                return f"{step.detail.parameter:g}^{factors[0]}"
+                return f"{step.detail.parameter:g}**{factors[0]}"
             case "curve":
                 return f"{step.detail.name}({plain[0]})"
         name = {"max": "maximum", "min": "minimum", "top": "max"}.get(step.op, step.op)

@@ -148,10 +148,11 @@ class Schedule:
             tasks = tuple(task for task in draft.tasks if task != _CLEARING)
             work.append(tasks or (work[-1] if work else (("output", "Keep the input as it is."),)))
         stages: list[Stage] = []
-        for names, run in groupby(work, lambda tasks: list(dict.fromkeys(n for n, _ in tasks))):
-            blocks, start = list(run), stages[-1].stop if stages else 0
-            purposes = dict.fromkeys(purpose for tasks in blocks for _, purpose in tasks)
-            stages.append(Stage(" | ".join(names), start, start + len(blocks), " ".join(purposes)))
+        for tasks, run in groupby(work):
+            names, purposes = (dict.fromkeys(words) for words in zip(*tasks, strict=True))
+            start = stages[-1].stop if stages else 0
+            stop = start + len(list(run))
+            stages.append(Stage(" | ".join(names), start, stop, " ".join(purposes)))
         return tuple(stages)
 
     def _new_row(self) -> int:

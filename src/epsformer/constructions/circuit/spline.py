@@ -109,7 +109,7 @@ def add_spline(schedule: Schedule, a: Form, spline: Spline) -> Claim:
         claim["square"] = squares.add_square(
             schedule, q, y, _Y, spline.square_tolerance, from_one=True
         )
-        schedule.label(q, f"1 - zigzag^2 for {schedule.subject}")
+        schedule.label(q, f"1 - zigzag**2 for {schedule.subject}")
         schedule.release(rows[-1])
         for level, tail in zip(range(len(tails), 0, -1), tails, strict=True):
             factors = [Form.of(q), Form.of(rows[level])]

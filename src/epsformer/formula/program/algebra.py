@@ -116,13 +116,17 @@ class Algebra(Recorder):
     def less(self, a: Form, b: Form) -> Form:
         return self.maximum(self.curve(Curve("sign"), b - a), Form())
 
-    def mean(self, a: Form) -> Form:
-        """The mean over the tokens."""
+    def mean(self, a: Form, *, variance: bool = True) -> Form:
+        """The mean over the tokens. With ``variance``, notes that mean(u²) >= mean(u)²."""
         shared, own = self._split(a)
         if not own.terms:
             return shared
         scale, unit = self.normalise(own)
-        return shared + self.record("mean", unit).scaled(scale)
+        pooled = self.record("mean", unit)
+        if variance and (inner := self.single(unit)) and inner[1].op == "square":
+            centre = self.mean(inner[1].args[0], variance=False)
+            self.know(pooled - self.multiply(centre, centre))
+        return shared + pooled.scaled(scale)
 
     def top(self, a: Form) -> Form:
         """The maximum over the tokens."""
