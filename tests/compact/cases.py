@@ -82,6 +82,7 @@ def _tables():
     shared = np.unique(rng.integers(0, 3, (40, 4, 2)), axis=0).astype(float)
     pairs = normal(size=(6, 3, 2))
     both_orders = np.concatenate([pairs, pairs[:, ::-1]])
+    bits = np.indices((2,) * 5).reshape(5, -1).T[:, :, None].astype(float)
     scales = [1e-30, 1.0, 1e30]
     return {
         "one row": (Table([1.5], [-2.5]), {}),
@@ -100,6 +101,9 @@ def _tables():
         "timestamps": (Table(1e9 + 1e-6 * np.arange(24).reshape(4, 3, 2), normal(size=4)), {}),
         "constant inputs": (Table(np.full((1, 3, 1), 1e20), [[[1.0], [2.0], [3.1]]]), {}),
         "repeats within eps": (Table([1, 1, 2], [0.3, 0.3 + 1.5e-9, 7]), {}),
+        "bit strings": (Table(bits, bits.sum(axis=1) % 2), {}),
+        "signed zeros": (Table([[[0.0], [-0.0]], [[-0.0], [0.0]]], [1, 1]), {"positions": False}),
+        "constant outputs": (Table(np.arange(5.0), np.full((5, 1, 2), [0, -7.3])), {}),
         "near twins": (Table([[[0.3], [1]], [[0.1 + 0.2], [2]], [[9], [9]]], [1.1, 2.2, 3.3]), {}),
     }
 

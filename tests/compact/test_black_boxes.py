@@ -77,6 +77,34 @@ def test_a_misbehaving_function_is_reported_with_its_input(function, arguments, 
         epsformer.compile(function, **REQUEST, **arguments)
 
 
+@pytest.mark.parametrize(
+    ("function", "request_"),
+    [
+        (lambda x: x * float(x[0, 0] > x[1, 0]), dict(tokens=2, mesh=1)),
+        (lambda x: x * float(x[0, 0]), dict(tokens=3, eps=1e-4)),
+        (lambda x: x + 1e10 + float(x[0, 0]), dict(tokens=2, mesh=5)),
+    ],
+    ids=["all representatives are tied", "too large anyway", "under an offset"],
+)
+@pytest.mark.parametrize("call", [epsformer.compile, epsformer.plan])
+def test_a_false_claim_of_equivariance_is_the_first_thing_refused(call, function, request_):
+    with pytest.raises(EpsformerError, match="needs an equivariant"):
+        call(function, domain=(0, 1), positions=False, method="compact", **request_)
+
+
+def test_float32_rounding_does_not_contradict_equivariance():
+    def single(x):
+        return x * float(x.astype(np.float32).sum())
+
+    model = epsformer.compile(single, tokens=3, domain=(0, 1), mesh=7, positions=False)
+    assert not model.data.weights.pos.any()
+
+
+def test_values_near_the_largest_float_are_named_as_the_cause():
+    with pytest.raises(EpsformerError, match="values reach 1"):
+        epsformer.compile(lambda x: 1.7e308 * math.sin(9 * float(x[0, 0])), **REQUEST)
+
+
 def test_a_batched_function_gives_the_same_weights_in_few_calls():
     sizes = []
 

@@ -1,6 +1,7 @@
 """An interrupted tabulation resumes, and a checkpoint never lends values to another function."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
@@ -10,7 +11,8 @@ import pytest
 import epsformer
 from epsformer import EpsformerError
 from epsformer.constructions.tabulate import Tabulator
-from epsformer.constructions.tabulate.tabulator import RECHECKED
+from epsformer.constructions.tabulate.calls import CHUNK_SECONDS, BlackBox
+from epsformer.constructions.tabulate.checkpoint import RECHECKED
 from epsformer.errors import EpsformerWarning
 from epsformer.problem import Problem
 from tests.compact.black_boxes import branching, branching_batch
@@ -48,7 +50,7 @@ def test_no_finished_evaluation_is_lost(pool, stop, raised, tmp_path):
         tabulate(Counted(77, stop), tmp_path / "values", executor=executor)
     resumed = Counted()
     assert (tabulate(resumed, tmp_path / "values") == branching_batch(POINTS)).all()
-    assert resumed.calls == len(POINTS) - 77 + RECHECKED
+    assert 0 < resumed.calls - (len(POINTS) - 77) <= RECHECKED
 
 
 def test_torn_and_damaged_records_are_computed_again(tmp_path):
@@ -60,7 +62,7 @@ def test_torn_and_damaged_records_are_computed_again(tmp_path):
     for lost in (2, 0):
         resumed = Counted()
         assert (tabulate(resumed, path) == branching_batch(POINTS)).all()
-        assert resumed.calls == lost + RECHECKED
+        assert 0 < resumed.calls - lost <= RECHECKED
 
 
 @pytest.mark.parametrize(
@@ -74,6 +76,44 @@ def test_another_functions_checkpoint_is_refused_and_kept(function, other, tmp_p
     with pytest.raises(EpsformerError, match="belongs to another function"):
         tabulate(function, path, **other)
     assert path.read_bytes() == before
+
+
+def scaled_bump(height):
+    """0 on all but a few of the points."""
+    return lambda x: height * np.maximum(x - 0.99, 0)
+
+
+def test_a_change_of_scale_is_noticed_though_most_values_are_zero(tmp_path):
+    tabulate(scaled_bump(1), tmp_path / "values")
+    with pytest.raises(EpsformerError, match="belongs to another function"):
+        tabulate(scaled_bump(2), tmp_path / "values")
+
+
+def test_an_edit_that_changes_part_of_the_domain_is_refused(tmp_path):
+    def edited(x):
+        return branching(x) + (0.3 < x[0, 0] < 0.4)
+
+    tabulate(branching, tmp_path / "values")
+    with pytest.raises(EpsformerError, match="belongs to another function"):
+        tabulate(edited, tmp_path / "values")
+
+
+def test_float32_rounding_is_not_another_function(tmp_path):
+    saved = tabulate(Counted(), tmp_path / "values")
+    assert (tabulate(Counted(factor=1 + 2.0**-23), tmp_path / "values") == saved).all()
+
+
+def slow_in_places(x):
+    time.sleep(1.1 * CHUNK_SECONDS * (x[0, 0] > 0.97))
+    return branching(x)
+
+
+def test_a_slow_call_ends_its_chunk_so_that_no_worker_sits_on_finished_values(tmp_path):
+    outcome = BlackBox(slow_in_places, (2, 1), batched=False).run(POINTS)
+    assert 0 < len(outcome.values) <= (POINTS[:, 0, 0] > 0.97).argmax() + 1
+    with ThreadPoolExecutor(3) as executor:
+        values = tabulate(slow_in_places, tmp_path / "values", executor=executor)
+    assert (values == branching_batch(POINTS)).all()
 
 
 def test_an_edited_function_is_pointed_out(tmp_path):

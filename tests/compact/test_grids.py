@@ -11,6 +11,7 @@ import pytest
 import epsformer
 from epsformer import EpsformerError
 from epsformer.check.compact.grid import MESH
+from epsformer.errors import CheckError
 from epsformer.runtime.reference import forward
 from tests.compact import arithmetic
 from tests.compact.cases import GRIDS, grid_model, norm_of, uniform, wanted
@@ -187,6 +188,16 @@ def test_a_request_past_the_size_limit_names_an_eps_that_fits():
     assert epsformer.plan("x + sum(x)", eps=eps, **request).fits
 
 
+def test_a_plan_that_cannot_fit_gives_the_mesh_that_is_needed_or_none():
+    request = dict(features=3, domain=(-2, 2), eps=1e-6, method="compact")
+    planned = epsformer.plan("x - mean(x)", tokens=50, **request)
+    assert not planned.fits and planned.mesh > 10**6
+    assert len(repr(planned)) < 2000  # Python refuses to print an integer of 4,300 digits
+    assert epsformer.plan("x - mean(x)", tokens=5000, **request).mesh is None
+    with pytest.raises(EpsformerError, match="even with mesh=2, this model would have"):
+        epsformer.compile("x - mean(x)", tokens=50, **request)
+
+
 @pytest.mark.parametrize(
     ("formula", "request_", "message"),
     [
@@ -197,8 +208,10 @@ def test_a_request_past_the_size_limit_names_an_eps_that_fits():
         ("x", dict(tokens=1, domain=(1e15, 1e15 + 1), mesh=50), "cannot tell 50 cells apart"),
         ("x", dict(tokens=1, domain=(-1e300, 1e300), mesh=2), "domain's ends reach 1e"),
         ("x*1e290", dict(tokens=1, domain=(0, 1), mesh=2), "values reach"),
+        ("x/1e200", dict(tokens=2, domain=(0, 1e200), mesh=2), "too large for a float"),
     ],
 )
 def test_refusals_name_the_cause(formula, request_, message):
-    with pytest.raises(EpsformerError, match=message):
+    with pytest.raises(EpsformerError, match=message) as refusal:
         epsformer.compile(formula, method="compact", **request_)
+    assert not isinstance(refusal.value, CheckError)

@@ -10,8 +10,13 @@ import pytest
 
 import epsformer
 from epsformer import Table
+from epsformer.check.compact.blocks import attend
+from epsformer.check.compact.boxes import Boxes
+from epsformer.check.compact.execute import MAX_STEPS
 from epsformer.check.compact.grid import MESH
 from epsformer.check.verify import verify
+from epsformer.constructions.blocks import Block, Head
+from epsformer.constructions.builder import Builder
 from epsformer.errors import CheckError
 from epsformer.formula.evaluate import evaluate
 from epsformer.runtime.reference import forward
@@ -215,3 +220,21 @@ def test_an_absurd_mesh_is_rejected_before_any_work(size):
     data = original("pair")
     claims = {**data.claims, "mesh": {**data.claims["mesh"], "size": size}}
     assert "cannot hold a mesh" in str(rejection(replace(data, claims=claims)))
+
+
+def test_a_model_that_would_keep_the_checker_busy_is_rejected():
+    data = original("one token")
+    idle = {
+        name: np.pad(getattr(data.weights, name), [(0, MAX_STEPS)] + [(0, 0)] * axes)
+        for name, axes in dict(w_1=2, b_1=1, w_2=2, b_2=1).items()
+    }
+    assert "too many blocks" in str(rejection(replace(data, weights=replace(data.weights, **idle))))
+
+
+def test_the_heads_gain_multiplies_an_underflow():
+    """A third of the least float is 0, so the float64 mean of three of them is 0."""
+    tiny, gain, builder = 5e-324, 3 << 50, Builder(tokens=3, width=1)
+    builder.add(Block(heads=(Head(value={0: 1}, write={0: gain}),)))
+    boxes = Boxes(np.full((1, 3), tiny), np.full((1, 3), tiny), 3, True, np.zeros(3))
+    attend(builder.weights(), 0, boxes)
+    assert (boxes.lo <= forward(builder.weights(), np.full((1, 3, 1), tiny), 1).ravel()).all()

@@ -8,6 +8,7 @@ import pytest
 
 import epsformer
 from epsformer import EpsformerError, Table
+from epsformer.constructions.compact.context import random_tags
 from epsformer.errors import CheckError
 from epsformer.runtime.reference import forward
 from tests.compact import arithmetic
@@ -80,6 +81,13 @@ def test_random_tables_with_crowded_tokens(seed):
     table = Table(x * 10.0 ** rng.integers(-9, 9), rng.normal(size=rows))
     model = epsformer.compile(table, eps=1e-12, positions=bool(seed % 2), seed=seed)
     assert abs(run(model, table.inputs) - table.outputs).max() <= model.certificate.bound <= 1e-12
+
+
+def test_clashing_codes_are_repaired_where_no_fresh_draw_would_do():
+    """5,000 tokens leave so few integers that a draw has dozens of clashes."""
+    members = np.arange(600_000).reshape(-1, 5000)
+    tags = random_tags(members, members.ravel(), seed=0)
+    assert len(np.unique(tags.codes(members))) == members.size
 
 
 SWAPPED = [[[0.0], [1.0]], [[5.0], [6.0]], [[1.0], [0.0]]]

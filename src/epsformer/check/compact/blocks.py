@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from epsformer.check.compact.boxes import EXACT, Array, Boxes, add, slack, whole
+from epsformer.check.compact.boxes import EXACT, TINY, Array, Boxes, add, slack, whole
 from epsformer.errors import CheckError
 from epsformer.model.weights import Weights
 
@@ -81,7 +81,8 @@ def attend(weights: Weights, layer: int, boxes: Boxes) -> None:
 
     All scores are 0 and exp(0) = 1, so every share is 1/n. In the reals the result is
     z + (gain/n)·Σ z. In float64 a term meets at most n + 8 roundings, however the softmax and the
-    sum are arranged. This code is exact on integers, and otherwise rounds as often again.
+    sum are arranged. This code is exact on integers, and otherwise rounds as often again. The n
+    products may underflow before the gain multiplies them.
     """
     block, n = int(weights.attn_block[layer]), weights.tokens
     first = np.zeros_like(weights.w_v[layer])
@@ -100,6 +101,7 @@ def attend(weights: Weights, layer: int, boxes: Boxes) -> None:
         size = abs(z) + gain / n * abs(z).sum(axis=1, keepdims=True)
         exact = integers & (size < EXACT)
         error = np.where(exact, slack(size, n + 8) * boxes.rounded, slack(size, 2 * n + 16))
+        error += np.where(integers, 0, gain * n * TINY)
         total = z + gain / n * z.sum(axis=1, keepdims=True)
         ends[0] = add(total, side * error, side * np.inf).ravel()
     boxes.require_bounded(0, block)

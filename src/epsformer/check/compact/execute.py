@@ -1,5 +1,6 @@
 """Pushing boxes of inputs through all the blocks."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,10 @@ from epsformer.check.compact import blocks, runs
 from epsformer.check.compact.boxes import LARGEST_WEIGHT, Array, Boxes
 from epsformer.errors import CheckError
 from epsformer.model.data import ModelData
+from epsformer.model.weights import UNITS
 
 RULES = {"staircases": runs.staircase, "lookups": runs.lookup}
+MAX_STEPS = 4096  # single blocks and runs, for every four rows. Each one visits all the boxes
 
 ARITHMETIC_NOTE = (
     "The float64 bound holds for any order of summation, fused or not. It assumes rounding to "
@@ -74,7 +77,9 @@ def _run(data: ModelData, inputs: Inputs, rounded: bool) -> Outputs:
 def _feed_forward(data: ModelData, boxes: Boxes, block: int, end: int) -> None:
     """The feed-forward halves of the blocks from ``block`` to ``end - 1``."""
     claimed = {start: (stop, RULES[kind]) for kind in RULES for start, stop in data.claims[kind]}
-    while block < end:
+    for _ in range(MAX_STEPS * math.ceil(data.weights.width / UNITS)):
+        if block == end:
+            return
         if block not in claimed:
             blocks.feed_forward(data.weights, block, boxes)
             block += 1
@@ -84,11 +89,12 @@ def _feed_forward(data: ModelData, boxes: Boxes, block: int, end: int) -> None:
             raise CheckError(f"a run is claimed to stop at {stop!r}, which it cannot", block)
         rule(runs.Run.read(data.weights, block, stop), boxes)
         block = stop
+    raise CheckError("too many blocks lie outside a staircase or lookup", block)
 
 
 def _require_form(data: ModelData) -> None:
     weights, problem = data.weights, data.problem
-    if weights.tokens != problem.tokens or weights.width < max(problem.features, problem.outputs):
+    if weights.tokens != problem.tokens or weights.width != max(problem.features, problem.outputs):
         raise CheckError("the weights do not have the shape that the function needs")
     if len(weights.attn_block) > 1:
         raise CheckError("expected at most one block with attention", int(weights.attn_block[1]))

@@ -19,9 +19,9 @@ MESH = "compact.mesh"  # (2, n, d): the corners of the mesh's box
 MAX_CELL_VALUES = 1 << 24  # cells × tokens × residual width
 
 _CHECKED = (
-    "Checked from the weights: the value on every cell, the range of every output, float64 "
-    "rounding{}, and the error figure given the saved samples. Not checked: anything about the "
-    "function itself, which is not in the file. Verify against a formula to get a proved bound."
+    "Checked from the weights: what the model gives on every cell, the range of every output, "
+    "float64 rounding{}, and the error figure given the saved samples. Not checked: anything about "
+    "the function itself, which is not in the file. Verify against a formula to get a proved bound."
 )
 
 
@@ -108,8 +108,8 @@ def _inputs(problem: Problem, mesh: Mesh) -> Inputs:
 
 def _blame(data: ModelData, mesh: Mesh, outputs: Outputs, bound: float) -> None:
     """The claimed bound is too low. Name the block, if a value is not f's or the clamp is loose."""
-    problem, claimed = data.problem, format_bound(data.certificate.bound)
-    short = f"the weights support a bound of {format_bound(bound)}, not the claimed {claimed}"
+    problem, claimed = data.problem, format_bound(data.certificate.bound, 6)
+    short = f"the weights support a bound of {format_bound(bound, 6)}, not the claimed {claimed}"
     wanted = data.extras[ANCHORS] if problem.graph is None else tabulate(problem, mesh)[0]
     gaps, noise = abs(outputs.lo[: len(wanted)] - wanted), 1e-6 * abs(wanted).max()
     worst = np.unravel_index(gaps.argmax(), gaps.shape)

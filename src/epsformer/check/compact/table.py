@@ -41,8 +41,8 @@ def derive_table(data: ModelData) -> Certificate:
         raise CheckError(f"the function is not finite at row {worst[0]}")
     if bound > data.certificate.bound:
         raise CheckError(
-            f"row {worst[0]} is off by {format_bound(bound)}, more than the claimed "
-            f"{format_bound(data.certificate.bound)}",
+            f"row {worst[0]} is off by {format_bound(bound, 6)}, more than the claimed "
+            f"{format_bound(data.certificate.bound, 6)}",
             int(outputs.served[worst[:2]]),
         )
     low, high = float(outputs.lo[-1].min()), float(outputs.hi[-1].max())

@@ -22,7 +22,6 @@ from epsformer.model.certificate import format_bound
 from epsformer.model.plan import Plan
 from epsformer.problem import Problem
 
-_ESTIMATED = 64  # tokens × features. Above it, a request that no mesh fits is not looked into
 _SAFETY = 1.1  # an eps that is suggested lies this far above the estimated error
 
 
@@ -31,11 +30,19 @@ def unestimated(size: int) -> Estimate:
     return Estimate(size, log_error=0.0, low=-1.0, high=1.0)
 
 
+def require_size(problem: Problem) -> None:
+    """Refuse, before f is evaluated, a mesh that does not fit, or an eps when no mesh does."""
+    least = problem.mesh or 2
+    try:
+        admit(replace(problem, eps=None, mesh=least), unestimated(least), None)
+    except EpsformerError as error:
+        if problem.mesh:
+            raise
+        raise EpsformerError(f"even with mesh={least}, {error}") from None
+
+
 def choose_mesh(problem: Problem, evaluate: Tabulator) -> Estimate:
     """The coarsest mesh that should meet eps, whether or not it fits."""
-    least = problem.mesh or 2
-    if problem.lo.size > _ESTIMATED and not _fits(problem, least):
-        return unestimated(least)
     goal = (problem.eps or 0.0) * (1 - 2 * VALUES_SHARE)
     estimate = estimate_size(problem, goal, lambda size: _ideal(problem, size), evaluate=evaluate)
     if problem.mesh is not None or not plan_mesh(problem, estimate).fits:
@@ -48,13 +55,13 @@ def choose_mesh(problem: Problem, evaluate: Tabulator) -> Estimate:
     return replace(estimate, size=int(sizes[enough].min()))
 
 
-def admit(problem: Problem, estimate: Estimate, evaluate: Tabulator) -> None:
+def admit(problem: Problem, estimate: Estimate, evaluate: Tabulator | None) -> None:
     """Refuse a mesh that is too large or too fine, and say what would do instead."""
     planned = plan_mesh(problem, estimate)
     if planned.fits:
         _require_resolved(problem, estimate.size)
         return
-    finest = 1 + bisect.bisect(range(2, FINEST), False, key=lambda size: not _fits(problem, size))
+    finest = 1 + bisect.bisect(range(2, FINEST), False, key=lambda size: not fits(problem, size))
     least_eps, floor = math.inf, 0.0
     if problem.eps is not None and finest > 1:
         _require_resolved(problem, 2)
@@ -65,8 +72,8 @@ def admit(problem: Problem, estimate: Estimate, evaluate: Tabulator) -> None:
             raise below_floor(problem, floor)
 
     def plan(asked: Problem) -> Plan:
-        fits = asked.mesh <= finest if asked.mesh else (asked.eps or 0.0) >= least_eps
-        return replace(planned, fits=fits and asked is not problem)
+        small = asked.mesh <= finest if asked.mesh else (asked.eps or 0.0) >= least_eps
+        return replace(planned, fits=small and asked is not problem)
 
     try:
         require_fit(problem, plan)
@@ -89,7 +96,8 @@ def below_floor(problem: Problem, floor: float) -> EpsformerError:
     )
 
 
-def _fits(problem: Problem, size: int) -> bool:
+def fits(problem: Problem, size: int) -> bool:
+    """Whether a model on a mesh of this size is within the limits."""
     if cell_bits(problem, size) > math.log2(MAX_CELL_VALUES):
         return False
     few = Cells.of(problem, size).count <= MAX_CELL_VALUES

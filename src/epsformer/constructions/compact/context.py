@@ -16,6 +16,7 @@ from epsformer.errors import EpsformerError
 _LARGEST_CODE = 1 << 46
 _LARGEST_TAG = 1 << 43
 _DRAWS = 40
+_FEW = 12  # clashes, which a lucky draw may still remove
 
 
 @dataclass(frozen=True)
@@ -47,22 +48,40 @@ def positional_tags(cells: int, tokens: int) -> Tags:
     return Tags(np.concatenate(tags), 1)
 
 
-def random_tags(members: Array, entries: int, seed: int) -> Tags:
-    """Seeded tags under which ``members`` (samples, n) have ``entries`` different codes.
+def random_tags(members: Array, first: Array, seed: int) -> Tags:
+    """Seeded tags that give different codes to the tokens ``first`` of the flattened ``members``.
 
     The head rounds a term at most n + 8 times, so tags are kept small enough for that to cost
     less than 1/2. The gain is even, so that a token's own tag has an odd weight.
+
+    When two samples clash, a rare tag of one is drawn again, which moves few other codes.
     """
     n, rng = members.shape[1], np.random.default_rng(seed)
     largest = min(_LARGEST_TAG, min(_LARGEST_CODE, (1 << 52) // (n + 9)) // (2 * n + 1))
+    uses, before = np.bincount(members.ravel()), len(first)
+    values = rng.integers(-largest, largest, len(uses))
     for _ in range(_DRAWS):
-        tags = Tags(rng.integers(-largest, largest, members.max() + 1), 2)
-        if np.count_nonzero(np.diff(np.sort(tags.codes(members), axis=None))) + 1 == entries:
+        tags = Tags(values, 2)
+        a, b = (first[side] for side in _clashes(tags.codes(members).ravel()[first]))
+        if not len(a):
             return tags
+        if len(a) > max(0.9 * before, _FEW):
+            break
+        kinds, before = members[a // n], len(a)
+        rare = (uses[kinds] * rng.random(kinds.shape) ** 0.5).argmin(axis=1)
+        again = members[a // n, np.where(a // n == b // n, a % n, rare)]
+        values[again] = rng.integers(-largest, largest, len(again))
     raise EpsformerError(
-        f"float64 has too few integers to give {entries:,} entries on {n:,} tokens a code each; "
+        f"float64 has too few integers to give {len(first):,} entries on {n:,} tokens a code each; "
         "use fewer tokens with more features each, or fewer rows or cells"
     )
+
+
+def _clashes(codes: Array) -> tuple[Array, Array]:
+    """Pairs of places that hold the same code."""
+    order = np.argsort(codes, kind="stable")
+    same = np.flatnonzero(np.diff(codes[order]) == 0)
+    return order[same], order[same + 1]
 
 
 def give_context(draft: Draft, tags: Tags, members: Array) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from epsformer.check.compact import derive
 from epsformer.constructions.builder import Builder
@@ -33,9 +33,10 @@ class Draft(Builder):
         reads = np.arange(self.width) == row
         self.add_run(len(knots), w_1=reads, b_1=0.0 - knots[::-1], w_2=w_2[::-1])
 
-    def certify(self, pos: ArrayLike, extras: Mapping[str, Array]) -> ModelData:
-        """The finished model. The draft gives up its blocks, to save their memory."""
-        problem, weights = self.problem, self.weights(pos)
+    def certify(self, pos: Array, extras: Mapping[str, Array]) -> ModelData:
+        """The finished model, with ``pos`` (1 or n, d). The draft gives up its blocks' memory."""
+        problem = self.problem
+        weights = self.weights(np.pad(pos, ((0, 0), (0, self.width - problem.features))))
         self._runs.clear()
         unknown = Certificate(
             bound=math.inf, norm="sup", basis="sampled", arithmetic="", terms={}, region=""

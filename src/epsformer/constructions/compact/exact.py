@@ -7,21 +7,9 @@ from numpy.typing import ArrayLike
 
 from epsformer.constructions.blocks import Block, Unit
 from epsformer.constructions.compact.draft import Array
-from epsformer.errors import EpsformerError
-from epsformer.model.weights import UNITS
-
-LARGEST = 1e280  # of an input or a value: it keeps every weight far from overflow
+from epsformer.constructions.gates import pack
 
 _SNAP = 3 << 51
-
-
-def require_moderate(what: str, values: ArrayLike) -> None:
-    """Refuse numbers above `LARGEST`."""
-    if (top := float(np.abs(values).max())) > LARGEST:
-        raise EpsformerError(
-            f"{what} reach {top:.3g}, but method 'compact' takes numbers up to {LARGEST:g}; "
-            "scale them down"
-        )
 
 
 def ceil_log2(values: ArrayLike) -> Array:
@@ -32,11 +20,6 @@ def ceil_log2(values: ArrayLike) -> Array:
     """
     mantissa, exponent = np.frexp(np.asarray(values, np.float64))
     return exponent.astype(np.int64) - (mantissa == 0.5)
-
-
-def pack(units: list[Unit]) -> list[Block]:
-    """Units that do not depend on each other, four to a block."""
-    return [Block(tuple(units[i : i + UNITS])) for i in range(0, len(units), UNITS)]
 
 
 def rescale(exponents: Mapping[int, int]) -> list[Block]:

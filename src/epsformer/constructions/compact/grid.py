@@ -5,13 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from epsformer.check.compact.grid import MESH
-from epsformer.check.mesh import Cells, representatives, tabulate
+from epsformer.check.mesh import Cells, tabulate
+from epsformer.check.mesh.points import probes
 from epsformer.constructions import gates
 from epsformer.constructions.compact import context
-from epsformer.constructions.compact.choice import admit, below_floor, choose_mesh, unestimated
+from epsformer.constructions.compact.choice import (
+    admit,
+    below_floor,
+    choose_mesh,
+    fits,
+    require_size,
+    unestimated,
+)
 from epsformer.constructions.compact.draft import Array, Draft
-from epsformer.constructions.compact.exact import require_moderate
 from epsformer.constructions.compact.lookup import lookup
+from epsformer.constructions.compact.magnitude import require_moderate
 from epsformer.constructions.compact.quantiser import Quantiser
 from epsformer.constructions.compact.readout import precision, read_out, to_integers
 from epsformer.constructions.compact.sizing import plan_mesh, value_tolerance
@@ -20,20 +28,28 @@ from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData
 from epsformer.model.plan import Plan
 from epsformer.problem import Problem
-from epsformer.progress import Progress
+from epsformer.progress import Progress, silent
 
 _SLACK = 1 + 1e-9  # another machine's logarithms may give the checker a slightly larger figure
+_COSTLY = 4096  # tokens × features, above which estimating the error takes many seconds
 _PATIENCE = 3  # finer meshes in a row that may fail to lower the bound
 
 
 def plan_grid(problem: Problem) -> Plan:
-    """The size of the model on the estimated mesh."""
-    return plan_mesh(problem, choose_mesh(problem, Tabulator(problem)))
+    """The size of the model on the estimated mesh.
+
+    A costly request that no mesh fits is not looked into. Its plan has the least size, and no mesh.
+    """
+    least = problem.mesh or 2
+    if (problem.graph is None or problem.lo.size > _COSTLY) and not fits(problem, least):
+        return replace(plan_mesh(problem, unestimated(least)), mesh=problem.mesh)
+    return plan_mesh(problem, choose_mesh(problem, _tabulator(problem, silent)))
 
 
 def build_grid(problem: Problem, progress: Progress) -> ModelData:
     """Build at the estimated mesh, and at finer ones until the certificate meets eps."""
-    evaluate = Tabulator(problem, progress)
+    require_size(problem)
+    evaluate = _tabulator(problem, progress)
     estimate = unestimated(problem.mesh) if problem.mesh else choose_mesh(problem, evaluate)
     bounds: list[float] = []
     while True:
@@ -49,15 +65,22 @@ def build_grid(problem: Problem, progress: Progress) -> ModelData:
         del data
 
 
+def _tabulator(problem: Problem, progress: Progress) -> Tabulator:
+    """The function, once its probes have shown no reason to refuse it."""
+    evaluate = Tabulator(problem, progress)
+    if problem.graph is None:
+        points, _ = probes(problem)
+        values = evaluate(points)
+        require_moderate("the function's values", values)
+        check_equivariance(problem, points, values, evaluate)
+    return evaluate
+
+
 def _build(
     problem: Problem, quantiser: Quantiser, evaluate: Tabulator, progress: Progress
 ) -> ModelData:
     mesh, cells = quantiser.mesh, Cells.of(problem, quantiser.size)
     members = cells.take(np.arange(cells.count))
-    if problem.graph is None and not problem.positions:
-        some = members[np.random.default_rng(problem.seed).integers(cells.count, size=16)]
-        points, found = representatives(problem, mesh, mesh.digits(some))
-        check_equivariance(problem, points[found], evaluate(points[found]), evaluate)
     values, samples = tabulate(problem, mesh, evaluate=evaluate)
     require_moderate("the function's values", values)
     progress("building", 0, 2)
@@ -78,9 +101,8 @@ def _build(
 
     strips, margin = [float(strip) for strip in mesh.strips], float(mesh.margin)
     draft.claims["mesh"] = {"size": mesh.size, "strips": strips, "margin": margin}
-    pos = np.pad(quantiser.pos, ((0, 0), (0, draft.width - problem.features)))
     progress("building", 1, 2)
-    data = draft.certify(pos, {MESH: np.array([mesh.lo, mesh.hi], np.float64), **samples})
+    data = draft.certify(quantiser.pos, {MESH: np.array([mesh.lo, mesh.hi], np.float64), **samples})
     progress("building", 2, 2)
     return data
 
@@ -94,8 +116,8 @@ def _tag(draft: Draft, quantiser: Quantiser, members: Array) -> context.Tags:
     if problem.positions:
         tags = context.positional_tags(cells, n)
     else:
-        entries = len(members) + np.count_nonzero(np.diff(members, axis=1))
-        tags = context.random_tags(members, int(entries), problem.seed)
+        untied = np.flatnonzero(np.diff(members, axis=1, prepend=-1))
+        tags = context.random_tags(members, untied, problem.seed)
     with draft.stage("tag", "Replace each cell number by a tag whose sums tell cells apart."):
         offset = lookup(draft, quantiser.numbers(), tags.values[:, None])
         draft.add(*gates.shift([0], offset))

@@ -7,7 +7,7 @@ import numpy as np
 from epsformer.constructions import gates
 from epsformer.constructions.blocks import Block, Unit
 from epsformer.constructions.compact.draft import Array, Draft
-from epsformer.constructions.compact.exact import ceil_log2, pack, rescale, snap
+from epsformer.constructions.compact.exact import ceil_log2, rescale, snap
 from epsformer.constructions.compact.staircase import separate_steps
 
 _RANGE_BITS = 44  # projections span at most 2^44, less for many features, so rounding is below 1
@@ -86,4 +86,4 @@ class Projection:
         halvings = max(0, 1 - int(ceil_log2(own)))
         weights = [float(np.ldexp(own, halvings)) - 1, *self.direction[1:]]
         units = [Unit({row: -1}, 0, {0: -w}) for row, w in enumerate(weights) if w]
-        return [*rescale({0: -halvings}), *pack(units), *gates.clip_below(rest)]
+        return [*rescale({0: -halvings}), *gates.pack(units), *gates.clip_below(rest)]

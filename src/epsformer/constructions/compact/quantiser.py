@@ -8,7 +8,8 @@ from epsformer.check.mesh import Mesh
 from epsformer.constructions import gates
 from epsformer.constructions.blocks import Block, Unit
 from epsformer.constructions.compact.draft import Array, Draft
-from epsformer.constructions.compact.exact import ceil_log2, pack, require_moderate, rescale, snap
+from epsformer.constructions.compact.exact import ceil_log2, rescale, snap
+from epsformer.constructions.compact.magnitude import require_moderate
 from epsformer.constructions.compact.staircase import cell_blocks, cell_steps
 from epsformer.problem import Problem
 
@@ -114,7 +115,7 @@ class Quantiser:
         """z_0 += Σ m^r z_r, as relu(z_r) - relu(-z_r), then clear each z_r."""
         rows, m = range(1, self.problem.features), min(self.size, FINEST)
         units = [Unit({r: sign}, 0, {0: sign * m**r}) for r in rows for sign in (1, -1)]
-        return [*pack(units), *gates.clip_below(rows), *gates.clip_above(rows)]
+        return [*gates.pack(units), *gates.clip_below(rows), *gates.clip_above(rows)]
 
     def blocks(self) -> int:
         """The depth of `add_to`."""

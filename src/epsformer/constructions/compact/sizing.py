@@ -12,14 +12,13 @@ from epsformer.constructions.compact.context import context_blocks, counting_tag
 from epsformer.constructions.compact.lookup import lookup_blocks
 from epsformer.constructions.compact.quantiser import Quantiser
 from epsformer.constructions.compact.readout import precision, readout_blocks
-from epsformer.constructions.size import sized
+from epsformer.constructions.size import UNCOUNTED, sized
 from epsformer.model.plan import Plan
 from epsformer.problem import Problem
 
 VALUES_SHARE = 1 / 256  # of eps, for rounding the table's values
 
 _COUNTED = 256  # up to this many cells a token, the codes are listed to count their blocks
-_COUNT_BITS = 1 << 14  # a plan stops counting at 2 to this power of cells
 
 
 def cell_bits(problem: Problem, size: int) -> float:
@@ -41,8 +40,8 @@ def plan_mesh(problem: Problem, estimate: Estimate) -> Plan:
     """The plan for a mesh of the estimate's size."""
     n, k, size = problem.tokens, problem.outputs, estimate.size
     quantiser, width = Quantiser.of(problem, size), max(problem.features, k)
-    if cell_bits(problem, size) > _COUNT_BITS:
-        return sized(problem, depth=1 << _COUNT_BITS, width=width, attention=1, mesh=size)
+    if cell_bits(problem, size) > math.log2(4 * UNCOUNTED):
+        return sized(problem, depth=UNCOUNTED, width=width, attention=1, mesh=min(size, UNCOUNTED))
     largest = np.full(k, min(max(-estimate.low, estimate.high), 1e300))
     if not problem.positions and (problem.lo == problem.hi).any():  # f is 0 almost everywhere
         largest[:] = 0
@@ -52,11 +51,11 @@ def plan_mesh(problem: Problem, estimate: Estimate) -> Plan:
     samples = 0 if problem.graph is not None else cells.count + PROBES[problem.basis]
     planned = sized(
         problem,
-        depth=depth,
+        depth=min(depth, UNCOUNTED),
         width=width,
         attention=int(n > 1),
         mesh=size,
-        extra_bytes=8 * n * (samples * k + 2 * problem.features),
+        extra_bytes=8 * n * (min(samples, UNCOUNTED) * k + 2 * problem.features),
     )
     return replace(planned, fits=planned.fits and cells.count * n * width <= MAX_CELL_VALUES)
 

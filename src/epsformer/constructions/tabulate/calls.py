@@ -14,10 +14,12 @@ from epsformer.problem.values import real_array, shown_point
 
 Array = NDArray[np.float64]
 
+CHUNK_SECONDS = 0.05  # a chunk starts no call after this long, so a crash can lose little
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """``values`` (done, n, k) of a chunk's first points and, if it stopped early, why."""
+    """``values`` (done, n, k) of a chunk's first points and, if the next one failed, why."""
 
     values: Array
     seconds: float
@@ -34,7 +36,7 @@ class BlackBox:
     batched: bool
 
     def run(self, points: Array) -> Outcome:
-        """Evaluate in order until something fails, and keep what was finished before that."""
+        """Evaluate in order until something fails or time is up, and keep what was finished."""
         started = time.perf_counter()
         values = np.empty((len(points), *self.shape))
         done, step = 0, len(points) if self.batched else 1
@@ -56,7 +58,9 @@ class BlackBox:
                 finite = np.isfinite(values[done : done + step]).all(axis=(1, 2))
                 done += len(chunk) if finite.all() else int(finite.argmin())
                 if not finite.all():
-                    failure = not_finite(points[done], values[done])
+                    failure = _not_finite(points[done], values[done])
+                if time.perf_counter() - started > CHUNK_SECONDS and not self.batched:
+                    break
         seconds = time.perf_counter() - started
         return Outcome(values[:done], seconds, failure, cause)
 
@@ -93,8 +97,7 @@ def _explain(error: Exception, x: Array) -> str:
     return f"the function raised {type(error).__name__}: {error}, at x = {shown_point(x)}"
 
 
-def not_finite(x: Array, value: Array) -> str:
-    """The message for a NaN or an infinity in ``value``, the function's result at ``x``."""
+def _not_finite(x: Array, value: Array) -> str:
     kind = "NaN" if np.isnan(value).any() else "an infinity"
     place = f"at x = {shown_point(x)}"
     return f"the function returned {kind} {place}; it must be finite on the whole domain"

@@ -9,22 +9,25 @@ import inspect
 import json
 import warnings
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from epsformer.constructions.tabulate.calls import Array
+from epsformer.constructions.tabulate.noise import noise
 from epsformer.errors import EpsformerError, EpsformerWarning
 from epsformer.files import atomic, require_writable
 from epsformer.problem import Problem
-
-Array = NDArray[np.float64]
+from epsformer.problem.values import shown_point
 
 HEADER_LIMIT = 1 << 16
+RECHECKED = 3  # saved values that are computed again, to recognise the function
+RECHECKED_IF_EDITED = 64
 
 
 class Checkpoint:
-    """The values saved at ``path``, by input. Opening refuses a file of another function."""
+    """The values saved at ``path``, by input. Opening refuses a file of another name or shape."""
 
     def __init__(self, path: Path, problem: Problem) -> None:
         self.path = path
@@ -33,6 +36,7 @@ class Checkpoint:
         self._input_bytes = 8 * problem.tokens * problem.features
         self._record_bytes = self._input_bytes + 8 * problem.tokens * problem.outputs + 4
         self._values: dict[bytes, bytes] = {}
+        self._edited = False
         header: dict[str, object] = {
             "epsformer checkpoint": 1,
             "function": problem.name,
@@ -58,7 +62,7 @@ class Checkpoint:
             if not isinstance(saved, dict) or saved.get("epsformer checkpoint") != 1:
                 raise EpsformerError(f"{self.path} is not a checkpoint; choose another path")
             if any(saved.get(key) != header[key] for key in ("function", "shape")):
-                raise self.foreign(
+                raise self._foreign(
                     f"it holds {saved.get('function')} with (tokens, features, outputs) = "
                     f"{saved.get('shape')}, not {header['function']} with {header['shape']}"
                 )
@@ -66,26 +70,41 @@ class Checkpoint:
                 if record[-4:] == _checksum(record[:-4]):
                     self._values[record[: self._input_bytes]] = record[self._input_bytes : -4]
             file.truncate(file.tell() - len(record))
-        if self._values and saved.get("source") != header["source"]:
+        self._edited = saved.get("source") != header["source"]
+
+    def recognise(self, function: Callable[[Array], Array]) -> None:
+        """Refuse unless ``function`` gives some of the saved values again.
+
+        The least and the greatest are among them, since a change of scale leaves zeros as they are.
+        """
+        if not self._values:
+            return
+        keys, count = list(self._values), RECHECKED_IF_EDITED if self._edited else RECHECKED
+        saved = np.frombuffer(b"".join(self._values.values()), "<f8").reshape(len(keys), -1)
+        spread = np.linspace(0, len(keys) - 1, count).astype(int)[1:-1]
+        chosen = sorted({saved.min(axis=1).argmin(), saved.max(axis=1).argmax(), *spread})
+        points = np.frombuffer(b"".join(keys[index] for index in chosen), "<f8")
+        points, tolerance = points.reshape(-1, *self._input_shape), noise(saved)
+        for x, old, new in zip(points, self.recall(points), function(points), strict=True):
+            if np.abs(old / 2 - new / 2).max() > tolerance / 2:
+                raise self._foreign(
+                    f"at x = {shown_point(x)} it holds {shown_point(old)}, "
+                    f"but the function gives {shown_point(new)}"
+                )
+        if self._edited:
             warnings.warn(
-                f"the function was edited after the checkpoint {self.path} was started; its "
-                "saved values are used, so delete it if the edit changed any of them",
+                f"the function was edited after the checkpoint {self.path} was started. The "
+                f"{len(chosen)} saved values that were tried still hold, so all {len(keys):,} are "
+                "used; delete the file if the edit changed any of them",
                 EpsformerWarning,
                 stacklevel=2,
             )
 
-    def foreign(self, reason: str) -> EpsformerError:
-        """The refusal of a file that another function wrote."""
+    def _foreign(self, reason: str) -> EpsformerError:
         return EpsformerError(
             f"the checkpoint {self.path} belongs to another function: {reason}. "
             "Delete it, or choose another path"
         )
-
-    def some_inputs(self, count: int) -> Array:
-        """Up to ``count`` saved inputs (count, n, d), evenly spread over the file."""
-        keys = list(self._values)
-        chosen = keys[len(keys) // (2 * count) :: max(1, len(keys) // count)][:count]
-        return np.frombuffer(b"".join(chosen), "<f8").reshape(-1, *self._input_shape)
 
     def recall(self, points: Array) -> Array:
         """(count, n, d) -> (count, n, k): the saved values, and NaN where there is none."""

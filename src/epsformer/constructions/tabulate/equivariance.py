@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from epsformer.constructions.tabulate.calls import Array
+from epsformer.constructions.tabulate.noise import noise
 from epsformer.errors import EpsformerError
 from epsformer.problem import Problem
 from epsformer.problem.values import shown_point as show
 
-PERMUTED_POINTS = 16
-NOISE = 1e-9  # differences below this share of the largest value are put down to rounding
+PERMUTED_POINTS = 32
 
 
 def check_equivariance(
@@ -28,9 +28,10 @@ def check_equivariance(
     swap, rotation = (1, 0, *range(2, n)), (*range(1, n), 0)
     for order in map(list, sorted({swap, rotation})):
         expected, actual = values[chosen][:, order], function(points[chosen][:, order])
-        gaps = np.abs(actual - expected).max(axis=(1, 2))
+        with np.errstate(over="ignore"):
+            gaps = np.abs(actual - expected).max(axis=(1, 2))
         worst = int(gaps.argmax())
-        if gaps[worst] > NOISE * np.abs(values).max():
+        if gaps[worst] > noise(values):
             x = points[chosen[worst]]
             raise EpsformerError(
                 f"positions=False needs an equivariant function, but f({show(x)}) = "
