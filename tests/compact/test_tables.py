@@ -84,7 +84,7 @@ def test_random_tables_with_crowded_tokens(seed):
 
 
 def test_clashing_codes_are_repaired_where_no_fresh_draw_would_do():
-    """5,000 tokens leave so few integers that a draw has dozens of clashes."""
+    """5,000 tokens leave so few integers that a draw has about ten clashes."""
     members = np.arange(600_000).reshape(-1, 5000)
     tags = random_tags(members, members.ravel(), seed=0)
     assert len(np.unique(tags.codes(members))) == members.size
