@@ -48,6 +48,8 @@ TOLERANCES = {
         {"tokens": 2, "domain": (0, 1), "eps": 0.1, "norm": 3.5, "where": "x[0] <= x[1]"},
     ),
     "L_40": ("abs(x)", {"tokens": 1, "domain": (-1, 1), "eps": 0.2, "norm": 40, "positions": True}),
+    "L_40, not 0 at the edge": ("x + 1", {"tokens": 1, "domain": (1, 2), "eps": 0.1, "norm": 40}),
+    "large at the edge": ("x + 1e12", {"tokens": 1, "domain": (0, 1), "eps": 0.1}),
     "far from 0": ("x", {"tokens": 1, "domain": (1e5, 2e5), "eps": 1e6}),
     "tiny": ("x", {"tokens": 1, "domain": (1e-7, 3e-7), "eps": 3e-12}),
 }

@@ -6,6 +6,7 @@ import gmpy2
 import numpy as np
 import pytest
 
+from epsformer.check.verify import verify
 from epsformer.errors import EpsformerError
 from epsformer.model import file
 from epsformer.model.exact import INDEX, MAX_DIGITS, PALETTE, exact_weights, fractions
@@ -99,3 +100,14 @@ def test_runtimes_refuse_what_they_cannot_run():
         multiprecision.forward(data, x * np.nan)
     with pytest.raises(EpsformerError, match="idealised"):
         ideal.forward(replace(data, problem=replace(data.problem, method="compact")), x)
+
+
+def test_runtimes_parse_exact_weights_once_and_the_checker_every_time():
+    original = model("one token")
+    data = replace(original, extras={name: t.copy() for name, t in original.extras.items()})
+    x = np.array([[[0.5]]])
+    first = multiprecision.forward(data, x)
+    data.extras[INDEX][:] = 0
+    assert multiprecision.forward(data, x) == first == pytest.approx(ideal.forward(data, x))
+    with pytest.raises(EpsformerError, match="damaged"):
+        verify(data)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from epsformer.check.verify import verify
 from epsformer.constructions import proof, size
 from epsformer.errors import EpsformerError
 from tests.proof.cases import CASES, request
@@ -67,3 +68,10 @@ def test_require_fit_searches_for_a_request_that_fits(key, value):
         size.require_fit(problem, plan)
     suggested = type(value)(re.search(rf"{key}=(\S+) would fit", str(caught.value))[1])
     assert 0.7 <= plan(replace(problem, **{key: suggested})).depth / size.MAX_DEPTH["proof"] <= 1
+
+
+@pytest.mark.parametrize("f", ["x", "0*x + 2"])
+@pytest.mark.parametrize("p", [40, 1000, 1e308])
+def test_a_given_mesh_is_built_for_any_norm(f, p):
+    data = proof.build(request(f, tokens=1, domain=(0, 1), mesh=3, norm=p))
+    assert verify(data).bound <= 2.1

@@ -25,7 +25,8 @@ beyond a margin. This package turns that into the error against f, whatever the 
     all of ``extras``; samples that contradict a Lipschitz constant are refused.
 ``estimate_size(problem, budget, layout, ties=True, evaluate=None, least=2) -> Estimate``
     The least ``size`` whose cell error (all but strips and tolerance) should be within ``budget``,
-    quickly at any scale, with the ``low`` and ``high`` of f. ``layout`` maps a size to its `Mesh`.
+    quickly at any scale (roughly, far past what can be built), with the ``low`` and ``high`` of f.
+    ``layout`` maps a size to its `Mesh`.
     ``estimate_error(problem, mesh, ties=True, evaluate=None) -> Estimate`` does one given mesh.
 ``fit(problem, budget, layout, admit, ties=True, evaluate=None, least=2, progress=silent) -> Fit``
     Starts from that estimate and confirms it: ``mesh``, ``values``, ``samples``, cell ``error``,

@@ -16,8 +16,9 @@ from epsformer.formula.interval import Interval
 
 Integrand = Callable[[Pieces], BoxBounds]
 
+EXTRA_HALVINGS = 4  # for the few boxes on K's edge or without a slope
+
 _BATCH = 1 << 19  # numbers at a time
-_EXTRA_HALVINGS = 4  # for the few boxes on K's edge or without a slope
 _RESCUES = 1 << 23  # numbers to spend on boxes that have no finite bound yet
 
 
@@ -66,7 +67,7 @@ def integrate(
         if level == 0:
             on_edge[cell[unsure]] = True
         mean, top, spare = stray[cell], stray[cell], np.broadcast_to(depth, count)[cell] - level
-        split, finite = unsure & (spare + _EXTRA_HALVINGS > 0), np.ones(len(cell), bool)
+        split, finite = unsure & (spare + EXTRA_HALVINGS > 0), np.ones(len(cell), bool)
         if live.any():
             box, owner = Interval(lo[live], hi[live]), cell[live]
             with np.errstate(all="ignore"):
@@ -75,7 +76,7 @@ def integrate(
                 )
             mean[live], top[live] = bounds.mean, bounds.worst
             finite[live] = (np.isfinite(bounds.worst) & np.isfinite(bounds.mean)).all(axis=(1, 2))
-            split[live] |= bounds.loose & (spare[live] + _EXTRA_HALVINGS * bounds.rough > 0)
+            split[live] |= bounds.loose & (spare[live] + EXTRA_HALVINGS * bounds.rough > 0)
         halves, possible = _halve(lo, hi, widths[cell], split | ~finite)
         rescues -= int((~finite).sum())
         if not finite.all() and (rescues < 0 or (~finite & ~possible).any() or _deep(level, lo)):

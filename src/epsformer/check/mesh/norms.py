@@ -1,8 +1,8 @@
 """L_p norms, kept as logarithms so that no power or volume overflows or underflows.
 
 The norm over a union of disjoint sets is (Σ norm^p)^(1/p). All terms are non-negative, so each
-operation here has a small relative error, given a log and an exp that are within 1,000 ulps.
-`round_up` covers the sum of those errors once, at the end.
+operation here has a small relative error, given a log, exp and power that are within 1,000 ulps
+(every certificate says so). `round_up` covers the sum of those errors once, at the end.
 """
 
 import math

@@ -145,7 +145,7 @@ def fit(
         admit(size)
         mesh = layout(size)
         values, samples = tabulate(problem, mesh, ties, evaluate)
-        found = survey(problem, mesh, values, ties, samples, progress)
+        found = survey(problem, mesh, values, ties, samples, progress, problem.mesh is not None)
         error = round_up(float(combine(list(found.norms.values()), exponent(problem))))
         if error <= budget or problem.mesh is not None:
             return Fit(mesh, values, samples, error, found.low, found.high)

@@ -88,7 +88,7 @@ def strip_bits(problem: Problem, mesh: Mesh, spread: float, budget: float) -> in
     bits = (p * (whole - float(log(budget))) + log_exact(2 * share)) / math.log(2)
     if not bits <= MAX_STRIP_BITS:
         raise EpsformerError(
-            f"an L_{p:g} error of {budget:.3g} needs strips thinner than 2^-{MAX_STRIP_BITS} of a "
+            f"in L_{p:g} this tolerance needs strips thinner than 2^-{MAX_STRIP_BITS} of a "
             "cell; use a smaller norm, or method 'circuit' for a worst-case bound"
         )
     return math.ceil(max(2.0, bits))

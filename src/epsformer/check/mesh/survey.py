@@ -47,11 +47,15 @@ def survey(
     ties: bool,
     saved: Mapping[str, NDArray[Any]],
     progress: Progress = silent,
+    rough: bool = False,
 ) -> Survey:
-    """Integrate over every cell. An orbit is integrated once, and counted once for each cell."""
+    """Integrate over every cell. An orbit is integrated once, and counted once for each cell.
+
+    A ``rough`` bound is quicker and looser.
+    """
     cells, every = Cells.of(problem, mesh.size, ties), Cells.every(problem, mesh.size)
     _require_valid(problem, mesh, values, cells)
-    p, (halvings, shells) = exponent(problem), effort(problem, math.log(every.count))
+    p, (halvings, shells) = exponent(problem), effort(problem, math.log(every.count), rough)
     source, cover = _source(problem, mesh, saved, shells), Cover(problem, mesh)
     norms: dict[str, list[float]] = {OSCILLATION: [], DUPLICATES: [], EDGE: []}
     excluded, worst, low, high, used = [], 0.0, math.inf, -math.inf, 0

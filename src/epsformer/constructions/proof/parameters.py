@@ -22,6 +22,7 @@ CELL_SHARE = 0.98  # of eps, for oscillation, duplicate columns and K's edge
 _STRIP_SHARE = 2.0**-8  # of the cells' share, in p-th powers
 _TABLE_SHARE_BITS = 9  # softmax and rounding get 2^-9 of eps
 _THIN = 890  # strip bits while the range of f is unknown: about the most that can be built
+_REACHABLE = 800  # strip bits to aim for at most with a given mesh
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,16 @@ def choose_size(problem: Problem, evaluate: Evaluate) -> Estimate:
 
 
 def choose_target(problem: Problem, error: float, low: float, high: float) -> Target:
-    """With a given mesh, the cells' ``error`` stands for eps, unless there is next to none."""
+    """With a given mesh, the cells' ``error`` stands for eps, as far as the ramps allow."""
     low, high = min(low, 0.0), max(high, 0.0)
     if not math.isfinite(high - low):
         raise EpsformerError("f has no finite bound on this mesh: use a finer one, or scale f down")
-    floor = 2.0**-20 * ((high - low) or 1.0) * 2.0 ** min(max(_log_unit(problem), -900), 900)
-    return Target(problem.eps or (error if error > 2.0**-40 * floor else floor), low, high)
+    if problem.eps is not None:
+        return Target(problem.eps, low, high)
+    size = ((high - low) or 1.0) * 2.0 ** min(max(_log_unit(problem), -900), 900)  # of f, in L_p
+    eps = error if error > 2.0**-60 * size else 2.0**-20 * size  # f may be constant
+    reachable = size * 2.0 ** (-_REACHABLE / float(problem.norm)) / CELL_SHARE**2
+    return Target(max(eps, reachable), low, high)
 
 
 def choose_grid(problem: Problem, size: int, target: Target) -> Grid:
