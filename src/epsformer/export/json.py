@@ -1,5 +1,7 @@
 """The weights as exact fractions, for tools that compute without rounding."""
 
+import math
+from functools import cache
 from typing import Any, TextIO
 
 from gmpy2 import mpq
@@ -8,6 +10,8 @@ from numpy.typing import NDArray
 from epsformer.files import PathLike, atomic
 from epsformer.model.data import ModelData
 from epsformer.model.exact import exact_weights, fractions
+
+_VALUES_AT_ONCE = 2**16
 
 
 def to_json(data: ModelData, path: PathLike) -> None:
@@ -23,15 +27,19 @@ def to_json(data: ModelData, path: PathLike) -> None:
 
 
 def _write(file: TextIO, tensor: NDArray[Any]) -> None:
-    """Write a row at a time, so that memory does not grow with the text."""
+    """Write some rows at a time, so that memory does not grow with the text."""
+    row = "%s"
+    for length in reversed(tensor.shape[1:]):
+        row = f"[{','.join([row] * length)}]"
+    step = max(1, _VALUES_AT_ONCE // math.prod(tensor.shape[1:]))
     file.write("[")
-    for index in range(len(tensor)):
-        file.write(("," if index else "") + _text(tensor[index : index + 1].tolist()[0]))
+    for start in range(0, len(tensor), step):
+        rows = tensor[start : start + step]
+        texts = tuple(map(cache(_fraction), rows.ravel().tolist()))  # most weights repeat
+        file.write(("," if start else "") + ",".join([row] * len(rows)) % texts)
     file.write("]")
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{','.join(map(_text, value))}]"
+def _fraction(value: Any) -> str:
     exact = mpq(value)  # unlike an int, it prints any number of digits
     return f'"{exact.numerator}/{exact.denominator}"'
