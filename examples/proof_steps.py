@@ -3,7 +3,6 @@
 import numpy as np
 
 import epsformer
-from epsformer.model.certificate import format_bound
 
 
 def f(x):
@@ -48,5 +47,6 @@ print(f"  Hardmax and jumps give a table near f: L_2 distance about {distance:.3
 print(f"  Softmax and ReLU give that table: largest gap {abs(model(sample) - ideal).max():.1e}")
 
 print("\nThe bound, term by term, as the checker derives it from the weights:")
-for name, share in epsformer.verify(model).terms.items():
-    print(f"  {name:<18} <= {format_bound(share)}")
+derived = epsformer.verify(model)
+for name, share in derived.terms.items():
+    print(f"  {name:<18} {derived.format_error(share)}")

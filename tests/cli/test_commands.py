@@ -19,6 +19,10 @@ def test_version(cli):
     assert cli("--version").out == f"epsformer {epsformer.__version__}\n"
 
 
+def test_help_does_not_offer_a_value_for_a_flag(cli):
+    assert "bool" not in cli("compile --help").out
+
+
 def test_json_has_fixed_keys_and_exact_values(cli, model):
     found = json.loads(cli("info m.safetensors --json").out)
     assert " ".join(found) == (

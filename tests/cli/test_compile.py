@@ -51,6 +51,11 @@ def test_arguments_as_typed(words, f, arguments, cli):
     assert str(expected.certificate) in out
 
 
+def test_workers_are_ignored_for_a_formula_as_an_executor_is(cli):
+    result = cli("compile x --tokens 1 --domain 0 1 --mesh 4 --workers 2 -o m.safetensors")
+    assert result.err == "warning: --workers applies only if F is file.py:function: ignored\n"
+
+
 def test_plan_writes_nothing(cli):
     out = cli("plan x*x --tokens 2 --domain 0 1 --mesh 50 -o m.safetensors").out
     depth = epsformer.plan("x*x", tokens=2, domain=(0, 1), mesh=50).depth
@@ -59,7 +64,13 @@ def test_plan_writes_nothing(cli):
 
 
 @pytest.mark.parametrize(
-    "words", ["t.csv --outputs p q", "--outputs p --outputs q t.csv", "--outputs p q t.csv"]
+    "words",
+    [
+        "t.csv --outputs p q",
+        "--outputs p --outputs q t.csv",
+        "--outputs p q t.csv",
+        "t.csv --outputs p,q",
+    ],
 )
 def test_a_table_is_compiled_and_run_by_column_name(words, cli):
     Path("t.csv").write_text("Results\n\na;p;b;q\n1;0,5;2;7\n3;1,5;4;8\n")

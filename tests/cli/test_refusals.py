@@ -26,7 +26,6 @@ CASES = {
     f"compile log(x-2) {REST}": "log",
     f"compile x {REST} --norm big": "'big'",
     f"compile x {REST} --method best": "'best'",
-    f"compile x {REST} --workers 2": "--workers applies only",
     f"compile x {REST} --outputs y": "--outputs applies only",
     f"compile none.py:f {REST}": "no file none.py",
     f"compile f.py {REST}": "write f.py:FUNCTION; it defines f",

@@ -26,7 +26,9 @@ def _show_version(wanted: bool) -> None:
 def _overview(
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+        typer.Option(
+            "--version", metavar="", callback=_show_version, is_eager=True, help="Show the version."
+        ),
     ] = False,
 ) -> None:
     """Compile a function to Transformer weights, with a certificate of the error.

@@ -16,6 +16,13 @@ _OPTION = re.compile(r"--[a-z][a-z-]+(=.*)?|--|-h|-o[^(]*", re.DOTALL)  # but no
 class AsTyped(TyperCommand):
     """A command whose arguments pass through `regroup`."""
 
+    def get_params(self, ctx: Any) -> list[Any]:
+        params = super().get_params(ctx)
+        for param in params:
+            if getattr(param, "is_flag", False):
+                param.metavar = ""  # or the help would suggest that a <bool> follows
+        return params
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         options = [param for param in self.params if param.param_type_name == "option"]
         valued = {name for o in options if not getattr(o, "is_flag", False) for name in o.opts}

@@ -9,7 +9,7 @@ import epsformer
 from epsformer.cli.functions import load_function, split_reference
 from epsformer.cli.options import Decimal, Inputs, require_distinct
 from epsformer.cli.terminal import progress_bar, say_fields
-from epsformer.errors import CheckError, EpsformerError
+from epsformer.errors import CheckError, EpsformerError, warn
 from epsformer.files import require_writable
 
 MAX_WORKERS = 1024
@@ -91,9 +91,9 @@ def build(
         require_distinct(output, source, checkpoint)
         require_writable(output)
     if not is_table:
-        _refuse_flags("a table file", inputs=inputs, decimal=decimal, outputs=outputs)
-    if reference is None:
-        _refuse_flags("file.py:function", workers=workers)
+        _refuse_table_flags(inputs=inputs, decimal=decimal, outputs=outputs)
+    if reference is None and workers is not None:
+        warn("--workers applies only if F is file.py:function: ignored")
     _require_flags(is_table, tokens, domain, eps if mesh is None else mesh)
 
     arguments = request.read_domain(domain or (), features) | dict(
@@ -136,10 +136,10 @@ def _finish(function: Any, arguments: dict[str, Any], output: str | None) -> Non
     say_fields([*summary.model_fields(model.data), summary.saved_field(output)])
 
 
-def _refuse_flags(subject: str, **flags: object) -> None:
+def _refuse_table_flags(**flags: object) -> None:
     for name, value in flags.items():
         if value:
-            raise EpsformerError(f"--{name} applies only if F is {subject}; leave it out")
+            raise EpsformerError(f"--{name} applies only if F is a table file; leave it out")
 
 
 def _require_flags(is_table: bool, tokens: object, domain: object, tolerance: object) -> None:

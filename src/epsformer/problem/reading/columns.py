@@ -39,7 +39,7 @@ def choose(wanted: Sequence[str], names: Sequence[str] | None, width: int) -> li
     """The positions of the ``wanted`` columns, each a name or a number from 1."""
     index = Names(names or ())
     chosen: dict[int, None] = {}
-    for name in wanted:
+    for name in (part for word in wanted for part in _parts(word, index)):
         at = index.find(name)
         if at is None and re.fullmatch("[0-9]{1,9}", name) and 1 <= int(name) <= width:
             at = int(name) - 1
@@ -51,6 +51,11 @@ def choose(wanted: Sequence[str], names: Sequence[str] | None, width: int) -> li
             raise EpsformerError(f"column {quote(name)} is chosen twice")
         chosen[at] = None
     return list(chosen)
+
+
+def _parts(word: str, index: Names) -> list[str]:
+    """``a,b`` means two columns, unless one has that name."""
+    return [word] if index.find(word) is not None else [part.strip() for part in word.split(",")]
 
 
 def offer(names: Sequence[str] | None, width: int) -> str:
