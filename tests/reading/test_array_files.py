@@ -53,14 +53,14 @@ def test_samples(array, tmp_path):
 )
 def test_tables(arrays, options, shapes, tmp_path):
     np.savez(tmp_path / "t.npz", **arrays)
-    table = read_table(tmp_path / "t.npz", **options).table
+    table = read_table(tmp_path / "t.npz", **options)
     assert (table.inputs.shape, table.outputs.shape) == shapes
     assert np.array_equal(table.inputs.ravel(), next(iter(arrays.values())).ravel())
 
 
 def test_a_matrix_is_a_table_with_numbered_columns(tmp_path):
     np.save(tmp_path / "t.npy", [[1, 2, 3]])
-    table = read_table(tmp_path / "t.npy", outputs=["2"]).table
+    table = read_table(tmp_path / "t.npy", outputs=["2"])
     assert (table.inputs.tolist(), table.outputs.tolist()) == ([[[1, 3]]], [[[2]]])
 
 

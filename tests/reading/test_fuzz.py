@@ -33,7 +33,7 @@ def test_damage_never_crashes(tmp_path):
             assert np.isfinite(read_samples(path, 3, 1).values).all()
             read += 1
         with suppress(EpsformerError):
-            assert np.isfinite(read_table(path, outputs=["y"]).table.inputs).all()
+            assert np.isfinite(read_table(path, outputs=["y"]).inputs).all()
     assert 0 < read < ROUNDS
 
 

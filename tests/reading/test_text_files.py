@@ -29,7 +29,7 @@ def test_every_form_gives_the_same_numbers(name, save):
     path = save(FILES[name])
     assert rows(path, 3) == VALUES.tolist()
     assert rows(path, 2, known=["b_2", "größe"]) == VALUES[:, [1, 0]].tolist()
-    table = read_table(path, outputs=["y"]).table
+    table = read_table(path, outputs=["y"])
     assert np.array_equal(table.inputs[:, 0], VALUES[:, :2])
     assert np.array_equal(table.outputs[:, 0], VALUES[:, 2:])
 
@@ -88,7 +88,7 @@ def test_a_first_row_that_may_be_a_header_is_kept_and_reported(save):
 
 def test_a_table_leaves_out_remarks_and_says_so(save):
     with pytest.warns(EpsformerWarning, match="left out column 'note'"):
-        table = read_table(save("a,note,y\n1,checked,2\n3,,4\n"), outputs=["y"]).table
+        table = read_table(save("a,note,y\n1,checked,2\n3,,4\n"), outputs=["y"])
     assert table.inputs.ravel().tolist() == [1, 3]
 
 
@@ -166,9 +166,9 @@ def test_a_missing_input_of_the_model_is_named(save):
     ],
 )
 def test_columns_become_tokens(options, x, y, save):
-    file = read_table(save("Title\na,b,c,d,e\n\n1,2,3,4,5\n"), **options)
-    assert (file.table.inputs.tolist(), file.table.outputs.tolist()) == ([x], [y])
-    assert list(file.lines) == [4]
+    table = read_table(save("Title\na,b,c,d,e\n\n1,2,3,4,5\n"), **options)
+    assert (table.inputs.tolist(), table.outputs.tolist()) == ([x], [y])
+    assert table.describe_rows(0) == "line 4"
 
 
 @pytest.mark.parametrize(
@@ -211,7 +211,7 @@ def test_limits(module, limit, save, monkeypatch):
 
 
 def test_a_table_keeps_its_column_names(save):
-    table = pickle.loads(pickle.dumps(read_table(save(CLEAN), outputs=["y"], tokens=2).table))
+    table = pickle.loads(pickle.dumps(read_table(save(CLEAN), outputs=["y"], tokens=2)))
     assert (table.input_names, table.output_names) == (("größe", "b_2"), ("y",))
     with pytest.raises(EpsformerError, match="input_names must be a list of 2 strings"):
         Table(table.inputs, table.outputs, input_names="ab")

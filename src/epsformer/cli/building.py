@@ -9,7 +9,7 @@ import epsformer
 from epsformer.cli.functions import load_function, split_reference
 from epsformer.cli.options import Decimal, Inputs, require_distinct
 from epsformer.cli.terminal import progress_bar, say_fields
-from epsformer.errors import CheckError, EpsformerError, warn
+from epsformer.errors import EpsformerError, warn
 from epsformer.files import require_writable
 
 MAX_WORKERS = 1024
@@ -101,24 +101,20 @@ def build(
         positions=positions, lipschitz=lipschitz, dtype=dtype, batched=batched,
         checkpoint=checkpoint, seed=seed,
     )  # fmt: skip
-    if not is_table:
-        with ExitStack() as stack:
-            function = f if reference is None else load_function(*reference)
-            if reference is not None and workers is not None:
-                function = Portable(*reference)
-                arguments["executor"] = stack.enter_context(worker_pool(workers))
-            return _finish(function, arguments, output)
-    with progress_bar("reading"):
-        file = read_table(
-            f, outputs=outputs or (), inputs=inputs or (), tokens=tokens, features=features,
-            decimal=decimal,
-        )  # fmt: skip
-    try:
-        _finish(file.table, arguments, output)
-    except CheckError:
-        raise
-    except EpsformerError as error:
-        raise EpsformerError(request.with_lines(str(error), file)) from None
+    with ExitStack() as stack:
+        function: Any = f
+        if is_table:
+            with progress_bar("reading"):
+                function = read_table(
+                    f, outputs=outputs or (), inputs=inputs or (), tokens=tokens,
+                    features=features, decimal=decimal,
+                )  # fmt: skip
+        elif reference is not None and workers is not None:
+            function = Portable(*reference)
+            arguments["executor"] = stack.enter_context(worker_pool(workers))
+        elif reference is not None:
+            function = load_function(*reference)
+        _finish(function, arguments, output)
 
 
 def _finish(function: Any, arguments: dict[str, Any], output: str | None) -> None:

@@ -74,7 +74,7 @@ def _request(entry: Demo, stem: str) -> tuple[Any, dict[str, Any], list[str]]:
         draft.write_text(text, encoding="utf-8")
     say(f"wrote {path}")
     column = text.partition("\n")[0].rpartition(",")[2]
-    table = read_table(path, outputs=[column], tokens=entry.tokens).table
+    table = read_table(path, outputs=[column], tokens=entry.tokens)
     return table, arguments, [path, "--outputs", column, *flags]
 
 

@@ -11,7 +11,6 @@ from epsformer.cli.arguments import domain_ends
 from epsformer.errors import EpsformerError
 from epsformer.formula.evaluate import evaluate
 from epsformer.formula.parse import parse
-from epsformer.problem.reading import TableFile
 
 _DATA_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|dat|np[yz]|xlsx?|ods|parquet|pkl|gz|zip)$", re.I)
 
@@ -42,26 +41,6 @@ def read_norm(word: str | None) -> str | float | None:
         return None if word is None else float(word)
     except ValueError:
         return word
-
-
-def with_lines(message: str, file: TableFile) -> str:
-    """A message about a table's rows and outputs, in terms of its file's lines and columns."""
-    lines, names = file.lines, file.table.output_names
-    if lines is None:
-        return message
-
-    def rows(match: re.Match[str]) -> str:
-        return "line" + re.sub(r"\d+", lambda row: str(lines[int(row[0])]), match[1])
-
-    def output(match: re.Match[str]) -> str:
-        row, token, column = map(int, match.groups())
-        at = token * file.table.outputs.shape[2] + column
-        name = repr(names[at % len(names)]) if names else f"output {column} of token {token}"
-        return f"{name} on line {lines[row]}"
-
-    message = re.sub(r"\brow( \d+|s \d+ and \d+)", rows, message)
-    message = message.replace(" (rows count from 0)", "")
-    return re.sub(r"\boutputs\[(\d+), (\d+), (\d+)\]", output, message)
 
 
 def _end(word: str) -> float:

@@ -56,6 +56,14 @@ class Table:
         counts = y[0].size, y.shape[2]
         object.__setattr__(self, "output_names", _names("output_names", output_names, *counts))
 
+    def describe_rows(self, *rows: int) -> str:
+        """Where the user finds one row or two, for a message."""
+        return f"row{'s' * (len(rows) > 1)} {' and '.join(map(str, rows))}"
+
+    def describe_output(self, row: int, token: int, column: int) -> str:
+        """Where the user finds one output, for a message."""
+        return f"outputs[{row}, {token}, {column}]"
+
     def __repr__(self) -> str:
         rows, tokens, features = self.inputs.shape
         outputs = self.outputs.shape[2]

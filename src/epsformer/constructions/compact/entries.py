@@ -94,23 +94,24 @@ def _conflict(problem: Problem, table: Table, pair: list[int], column: int) -> E
     (a, i), (b, j) = (divmod(int(token), problem.tokens) for token in pair)
     x, y = table.inputs[a], table.inputs[b]
     clash = (
-        f"outputs[{a}, {i}, {column}] is {table.outputs[a, i, column]} and "
-        f"outputs[{b}, {j}, {column}] is {table.outputs[b, j, column]} (rows count from 0)"
+        f"{table.describe_output(a, i, column)} is {table.outputs[a, i, column]} and "
+        f"{table.describe_output(b, j, column)} is {table.outputs[b, j, column]}"
     )
+    rows = table.describe_rows(*sorted({a, b}))
     same_token = (x[i] == y[j]).all()
     if a != b and i == j and (x == y).all():
         return EpsformerError(
-            f"rows {a} and {b} contradict each other: their inputs are equal, but {clash}. "
+            f"{rows} contradict each other: their inputs are equal, but {clash}. "
             "Drop one, or raise eps to over half the difference"
         )
     if same_token and not problem.positions and sorted(x.tolist()) == sorted(y.tolist()):
         cause = (
-            f"row {a} contradicts itself: its tokens {i} and {j} are equal"
+            f"{rows} contradicts itself: its tokens {i} and {j} are equal"
             if a == b
-            else f"rows {a} and {b} contradict each other: they hold the same tokens"
+            else f"{rows} contradict each other: they hold the same tokens"
         )
         return EpsformerError(f"without positions, {cause}, but {clash}. Allow positions")
-    which = f"tokens {i} and {j} of row {a}" if a == b else f"rows {a} and {b}"
+    which = f"tokens {i} and {j} of {rows}" if a == b else rows
     return EpsformerError(
         f"{which} cannot be told apart: their inputs differ by too small a share of the table's "
         f"range for float64, but {clash}. Drop one, or rescale the inputs (by a logarithm, say)"

@@ -4,7 +4,7 @@ A file gives the same numbers as its clean form, or a refusal with the line, the
 """
 
 from epsformer.problem.reading.samples import Samples, read_samples
-from epsformer.problem.reading.tables import TableFile, read_table
+from epsformer.problem.reading.tables import read_table
 from epsformer.problem.reading.writing import (
     output_header,
     require_output,
@@ -14,7 +14,6 @@ from epsformer.problem.reading.writing import (
 
 __all__ = [
     "Samples",
-    "TableFile",
     "output_header",
     "read_samples",
     "read_table",

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +19,18 @@ from epsformer.text import listing, quote
 Array = NDArray[np.float64]
 
 
-@dataclass(frozen=True, eq=False)
-class TableFile:
-    """A table and, if it came from a text file, the line of each of its rows."""
+class _TextTable(Table):
+    """A table whose messages name the lines and columns of its file."""
 
-    table: Table
-    lines: Sequence[int] | None
+    lines: Sequence[int]
+
+    def describe_rows(self, *rows: int) -> str:
+        return f"line{'s' * (len(rows) > 1)} {' and '.join(str(self.lines[row]) for row in rows)}"
+
+    def describe_output(self, row: int, token: int, column: int) -> str:
+        names, at = self.output_names, token * self.outputs.shape[2] + column
+        name = quote(names[at % len(names)]) if names else f"output {column} of token {token}"
+        return f"{name} on {self.describe_rows(row)}"
 
 
 def read_table(
@@ -36,7 +41,7 @@ def read_table(
     tokens: int | None = None,
     features: int | None = None,
     decimal: str | None = None,
-) -> TableFile:
+) -> Table:
     """Read one sample a row, token by token. ``outputs`` and ``inputs`` name columns or arrays.
 
     By default the inputs are all other columns, and they are the features of a single token.
@@ -57,8 +62,11 @@ def read_table(
         x = _as_samples(x, tokens, features, x_names)
         if y.ndim == 2:
             y = y.reshape(len(y), x.shape[1] if y.shape[1] % x.shape[1] == 0 else 1, -1)
-        name = os.path.basename(path)
-        return TableFile(Table(x, y, name, input_names=x_names, output_names=y_names), lines)
+        if lines is None:
+            return Table(x, y, os.path.basename(path))
+        table = _TextTable(x, y, os.path.basename(path), x_names, y_names)
+        table.lines = lines
+        return table
 
 
 def _chosen(
