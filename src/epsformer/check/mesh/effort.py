@@ -12,7 +12,7 @@ from epsformer.check.mesh.norms import Floats, combine, exponent
 from epsformer.problem import Problem
 
 _WORK = 1 << 24  # numbers to spend on a whole table
-_ROUGH_WORK = 1 << 20
+_ROUGH_WORK = 1 << 21
 _SHELLS = 4  # on the last boxes only, which costs about as much as one more halving
 _FAVOUR = 0.8  # boxes go to cells by this power of their share: more boxes gain less and less
 _MORE = 1.9  # not 2, or rounding would decide how often cells with equal shares are halved

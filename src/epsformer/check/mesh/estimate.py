@@ -14,6 +14,8 @@ from epsformer.problem import Problem
 
 FINEST = 1 << 30  # the error of a finer mesh is extrapolated
 
+_SMALL = 1024  # rows. With fewer, a sample costs as much as the table, and a finer mesh little
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -32,14 +34,14 @@ class Estimate:
 def estimate_error(
     problem: Problem, mesh: Mesh, ties: bool = True, evaluate: Evaluate | None = None
 ) -> Estimate:
-    """The error of the cells of ``mesh``: exact for a small table, else a little too high."""
+    """The error of the cells of ``mesh``: as a rule, a little above their final bound."""
     p, size = exponent(problem), min(mesh.size, FINEST)
     if size < mesh.size:
         coarse = estimate_error(problem, Mesh(mesh.lo, mesh.hi, size), ties, evaluate)
         gain = math.log(mesh.size) - math.log(size)
         return Estimate(mesh.size, coarse.log_error - gain, coarse.low, coarse.high)
     rows = log_rows(problem, size)
-    rough = problem.mesh is not None  # then no choice of mesh hangs on the figure
+    rough = problem.mesh is not None or rows < math.log(_SMALL)
     spend = effort(problem, rows, rough)
     small = CALLS if problem.graph is None else 2 * sample_size(problem, spend.halvings)
     if rows <= math.log(small):

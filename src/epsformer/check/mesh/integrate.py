@@ -76,7 +76,8 @@ def integrate(
                 )
             mean[live], top[live] = bounds.mean, bounds.worst
             finite[live] = (np.isfinite(bounds.worst) & np.isfinite(bounds.mean)).all(axis=(1, 2))
-            split[live] |= bounds.loose & (spare[live] + EXTRA_HALVINGS * bounds.rough > 0)
+            few = problem.lo.size <= 2 or level < EXTRA_HALVINGS  # else most boxes may hold a jump
+            split[live] |= bounds.loose & (spare[live] + EXTRA_HALVINGS * few * bounds.rough > 0)
         halves, possible = _halve(lo, hi, widths[cell], split | ~finite)
         rescues -= int((~finite).sum())
         if not finite.all() and (rescues < 0 or (~finite & ~possible).any() or _deep(level, lo)):
