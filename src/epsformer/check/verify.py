@@ -11,6 +11,7 @@ from epsformer.formula.serialise import to_json
 from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData
 from epsformer.problem import Problem
+from epsformer.text import quote
 
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 _STRENGTH = {"sampled": 0, "assumed": 1, "proved": 2}
@@ -76,6 +77,8 @@ def _compare(data: ModelData, derived: Certificate) -> None:
         raise CheckError(f"the bound is claimed as {claimed.basis}, but is only {derived.basis}")
     if claimed.arithmetic != derived.arithmetic:
         raise CheckError(f"the bound holds in {derived.arithmetic}, not in {claimed.arithmetic}")
+    if claimed.region != derived.region:
+        raise CheckError(f"the bound holds on {derived.region}, not on {quote(claimed.region)}")
     for field in ("bound", "interior_error", "excluded_measure", "margin", "bits"):
         promise, shown = getattr(claimed, field), getattr(derived, field)
         if promise is not None and not (shown is not None and shown <= promise):

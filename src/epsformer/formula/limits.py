@@ -3,7 +3,7 @@
 MAX_LENGTH = 200_000  # characters of a formula
 MAX_NESTING = 100  # brackets, signs and powers inside one another
 MAX_NODES = 50_000  # operations of a graph
-MAX_TOKENS = 100_000
+MAX_TOKENS = 10_000
 MAX_RANK = 8  # axes of one array
 MAX_ENTRIES = 2**22  # of one array, for one input
 MAX_WORK = 2**26  # entries of all of a graph's arrays together

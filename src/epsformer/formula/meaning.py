@@ -1,11 +1,10 @@
 """What the names, attributes and calls of a formula mean."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from epsformer.errors import EpsformerError, EpsformerWarning
+from epsformer.errors import EpsformerError, warn
 from epsformer.formula import library
 from epsformer.formula.expression import Expr
 from epsformer.formula.library.arguments import integer, lift
@@ -64,7 +63,7 @@ def invoke(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
         except EpsformerError:
             raise EpsformerError(f"the second argument of {name} is an axis; {advice}") from None
         message = f"{name}(a, b) takes b as the axis, as NumPy does; write axis=b, or, {advice}"
-        warnings.warn(message, EpsformerWarning, stacklevel=2)
+        warn(message)
         return result
     return library.call(name, args, keywords)
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from epsformer.errors import EpsformerError
 from epsformer.formula.evaluate import evaluate
 from epsformer.formula.graph import Graph
-from epsformer.problem.limits import MAX_FEATURES, MAX_SAMPLE_VALUES, MAX_TOKENS
+from epsformer.formula.limits import MAX_TOKENS
+from epsformer.problem.limits import MAX_FEATURES, MAX_SAMPLE_VALUES
 from epsformer.problem.values import frozen_copy, real_array, shown, whole_number
 
 Array = NDArray[np.float64]

@@ -1,6 +1,5 @@
 """The largest requests that are accepted."""
 
-MAX_TOKENS = 10_000
 MAX_FEATURES = 1_024  # of a token, in the input and in the output
 MAX_SAMPLE_VALUES = 250_000  # tokens × features
 MAX_MESH = 10**9

@@ -7,7 +7,6 @@ value, and a CRC-32 of both. Records are only appended, and a torn or damaged on
 import hashlib
 import inspect
 import json
-import warnings
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +15,7 @@ import numpy as np
 
 from epsformer.constructions.tabulate.calls import Array
 from epsformer.constructions.tabulate.noise import noise
-from epsformer.errors import EpsformerError, EpsformerWarning
+from epsformer.errors import EpsformerError, warn
 from epsformer.files import atomic, require_writable
 from epsformer.problem import Problem
 from epsformer.problem.values import shown_point
@@ -92,12 +91,10 @@ class Checkpoint:
                     f"but the function gives {shown_point(new)}"
                 )
         if self._edited:
-            warnings.warn(
+            warn(
                 f"the function was edited after the checkpoint {self.path} was started. The "
                 f"{len(chosen)} saved values that were tried still hold, so all {len(keys):,} are "
-                "used; delete the file if the edit changed any of them",
-                EpsformerWarning,
-                stacklevel=2,
+                "used; delete the file if the edit changed any of them"
             )
 
     def _foreign(self, reason: str) -> EpsformerError:

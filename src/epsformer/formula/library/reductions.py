@@ -1,13 +1,12 @@
 """Functions along axes. Several axes are reduced one by one, so the token axis stays visible."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from epsformer.errors import EpsformerError, EpsformerWarning
+from epsformer.errors import EpsformerError, warn
 from epsformer.formula.expression import Expr, constant, make
 from epsformer.formula.library.arguments import (
     axes_of,
@@ -109,11 +108,9 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Ex
 def _along(op: str, a: Any, axis: Any) -> Expr:
     a, number = one_axis(a, axis)
     if a.shape[number] == 1:
-        warnings.warn(
+        warn(
             f"{op} acts along an axis of length 1 of an array of shape {a.shape}, so it does "
-            f"nothing useful; to {op} over tokens, write axis=0",
-            EpsformerWarning,
-            stacklevel=2,
+            f"nothing useful; to {op} over tokens, write axis=0"
         )
     return make(op, [a], axis=number)
 
