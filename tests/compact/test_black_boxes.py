@@ -158,3 +158,14 @@ def test_an_executor_changes_nothing(pool, tmp_path):
 def test_a_function_that_cannot_be_sent_to_a_process_is_refused():
     with processes() as executor, pytest.raises(EpsformerError, match="top level of a module"):
         epsformer.compile(lambda x: branching(x), executor=executor, lipschitz=3, **REQUEST)
+
+
+@pytest.mark.parametrize("method", ["compact", "proof"])
+def test_a_sampled_figure_sees_a_jump_that_the_probes_miss(method):
+    def step(x):
+        return float(x[0, 0] > 0.31)
+
+    model = epsformer.compile(step, tokens=1, domain=(-1, 1), eps=0.03, method=method)
+    x = np.linspace(0.29, 0.33, 2001)[:, None, None]  # elsewhere the table is exact
+    error = np.sqrt(0.04 * np.mean((model(x) - (x > 0.31)) ** 2))
+    assert error <= model.certificate.bound <= 0.03

@@ -161,7 +161,7 @@ def test_a_step_that_is_late_by_a_sliver_is_found(name, bits):
 
 @pytest.mark.parametrize("name", GRIDS)
 def test_a_missing_clamp_is_found_though_it_only_matters_on_the_ramps(name):
-    data = original(name)
+    data = replace(original(name), certificate=verify(original(name)))  # claimed with no slack
     tensors = mutants.editable(data)
     tensors["w_2"][stage(data, "clamp").start + 1] = 0  # the clip from below
     mutant = mutants.with_tensors(data, tensors)

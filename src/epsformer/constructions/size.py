@@ -60,7 +60,7 @@ def too_large(
 ) -> EpsformerError:
     """The refusal of ``planned``, with an ``eps`` or else a ``mesh`` that would fit, if any."""
     if problem.table is not None:
-        advice = "Use fewer rows."
+        advice = "Use fewer rows, or fewer outputs."
     elif eps is not None:
         advice = f"eps={eps:g} would fit."
     elif mesh is not None:

@@ -39,7 +39,7 @@ beyond a margin. This package turns that into the error against f, whatever the 
 """
 
 from epsformer.check.mesh.cells import Cells
-from epsformer.check.mesh.error import MeshError, table_error
+from epsformer.check.mesh.error import MeshError, table_error, with_slack
 from epsformer.check.mesh.estimate import Estimate, estimate_error
 from epsformer.check.mesh.mesh import Mesh
 from epsformer.check.mesh.points import representatives
@@ -61,4 +61,5 @@ __all__ = [
     "table_error",
     "tabulate",
     "unit_norm",
+    "with_slack",
 ]

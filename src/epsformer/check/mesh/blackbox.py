@@ -1,7 +1,7 @@
 """What saved samples say about a black box: a cone on each cell, or an estimate from probes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,10 @@ from epsformer.model.certificate import format_bound
 from epsformer.problem import Problem
 
 _NOISE = 2.0**-40  # of a function's value: rounding, not slope
+_JUMP = 4  # times the probes' largest error; a smooth function's steps are about twice that error
 _STANDARD_ERRORS = 3  # added to a sampled mean
+
+Sample = tuple[Floats, Floats]  # points, and the function's values there
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,23 @@ class Samples:
         return Cone(self.problem, self.points[rows], self.anchors[rows], self.found[rows], limit)
 
     def oscillation(self) -> tuple[float, float]:
-        """`sampled_norm` of the probes' distance from the values at their representatives."""
+        """The log norm and the largest size of f's distance from its cells' values, estimated.
+
+        The probes give that. They can miss a jump, so a step between neighbouring cells that is
+        far larger than any that they saw is charged to half a cell besides.
+        """
         found, _, anchors = self._of(self.mesh.locate(self.probes))
         gaps = np.where(found[:, None, None], self.probed - anchors, self.probed)
-        return sampled_norm(self.problem, gaps, self.share)
+        norm, seen = sampled_norm(self.problem, gaps, self.share)
+        p, sides = exponent(self.problem), (self.problem.hi - self.problem.lo) / self.mesh.size
+        half_cell, norms, largest = float(log(sides).sum()) - math.log(2), [norm], seen
+        for copies, (_, here), (_, there) in self._neighbours(diagonal=False):
+            steps = np.abs(here / 2 - there / 2).reshape(len(here), self.anchors[0].size)
+            jumps = steps.max(axis=1) / _JUMP > seen / 2
+            each = combine(log(steps[jumps]), p, axis=1) + math.log(2)
+            norms.append(float(combine(each + (copies[jumps] + half_cell) / p, p)))
+            largest = max(largest, 2 * float(steps[jumps].max(initial=0)))
+        return float(combine(norms, p)), largest
 
     def require_lipschitz(self) -> None:
         """Refuse if probes, or the representatives of neighbouring cells, differ too steeply."""
@@ -69,17 +85,21 @@ class Samples:
         )
         found, points, anchors = self._of(self.mesh.locate(self.probes))
         self._compare(self.probes[found], self.probed[found], points[found], anchors[found])
-        for rows, codes in Cells.every(self.problem, self.mesh.size).chunks(
-            chunk_size(self.problem)
-        ):
-            digits, shape = self.mesh.digits(codes), self.problem.lo.shape
-            for entry in range(self.problem.lo.size + 1):  # the last step is diagonal
-                step = np.arange(self.problem.lo.size).reshape(shape) == entry
+        for _, here, there in self._neighbours(diagonal=True):
+            self._compare(*here, *there)
+
+    def _neighbours(self, *, diagonal: bool) -> Iterator[tuple[Floats, Sample, Sample]]:
+        """Adjacent cells that meet K: the log of each pair's multiplicity, and its two samples."""
+        every, entries = Cells.every(self.problem, self.mesh.size), self.problem.lo.size
+        for rows, codes in every.chunks(chunk_size(self.problem)):
+            digits, copies = self.mesh.digits(codes), every.log_multiplicity(codes)
+            for entry in range(entries + diagonal):
+                step = np.arange(entries).reshape(self.problem.lo.shape) == entry
                 moved = np.minimum(digits + (step if step.any() else 1), self.mesh.size - 1)
                 found, points, anchors = self._of(moved)
                 found &= self.found[rows]
                 here = self.points[rows][found], self.anchors[rows][found]
-                self._compare(*here, points[found], anchors[found])
+                yield copies[found], here, (points[found], anchors[found])
 
     def _of(self, digits: Ints) -> tuple[Mask, Floats, Floats]:
         """``found``, ``points`` and ``anchors`` of any cells, in those cells' order of tokens."""

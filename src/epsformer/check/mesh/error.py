@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from epsformer.problem import Problem
 from epsformer.progress import Progress, silent
 
 STRIPS = "strips"
+_SLACK = 1 + 2.0**-11
 _LIBM = (
     "The cells' errors are added up with NumPy's exp, log and power, taken to be within 1,000 ulps."
 )
@@ -52,6 +53,13 @@ class MeshError:
             margin=self.margin,
             notes=(*_notes(self.problem), *notes),
         )
+
+
+def with_slack(certificate: Certificate) -> Certificate:
+    """What to claim, since on another machine the checker may subdivide a little differently."""
+    terms = {name: share * _SLACK for name, share in certificate.terms.items()}
+    names = ("bound", "interior_error", "excluded_measure")
+    return replace(certificate, terms=terms, **{n: getattr(certificate, n) * _SLACK for n in names})
 
 
 def table_error(

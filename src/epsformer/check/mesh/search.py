@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from epsformer.check.mesh.estimate import FINEST, Estimate, estimate_error, log_rows, unbuildable
 from epsformer.check.mesh.mesh import Mesh
 from epsformer.check.mesh.norms import Floats, combine, exponent, log, round_up
-from epsformer.check.mesh.points import PROBES
 from epsformer.check.mesh.survey import survey
 from epsformer.check.mesh.table import Evaluate, tabulate
 from epsformer.errors import EpsformerError
@@ -58,7 +57,7 @@ def estimate_size(
             f"method {problem.method!r} cannot bound an error below {SMALLEST_EPS:g}, near where "
             "float64 underflows: raise eps, or scale f up"
         )
-    goal, entries, evaluate = float(log(budget)), problem.lo.size, _remembering(evaluate)
+    goal, entries = float(log(budget)), problem.lo.size
     size, rate = _first_size(problem, least), 1.0
     failed, passed, last = least - 1, None, None
     for _ in range(_TRIES):
@@ -98,22 +97,6 @@ def _first_size(problem: Problem, least: int) -> int:
     return size
 
 
-def _remembering(evaluate: Evaluate | None) -> Evaluate | None:
-    """``evaluate``, called only once on a small batch: every mesh uses the same probes."""
-    if evaluate is None:
-        return None
-    seen: dict[bytes, Floats] = {}
-
-    def recall(points: Floats) -> Floats:
-        if len(points) > max(PROBES.values()):
-            return evaluate(points)
-        if (key := points.tobytes()) not in seen:
-            seen[key] = evaluate(points)
-        return seen[key]
-
-    return recall
-
-
 def _extrapolate(problem: Problem, coarse: Estimate, fine: Estimate, goal: float) -> Estimate:
     rate = (coarse.log_error - fine.log_error) / max(math.log(fine.size / coarse.size), 0.5)
     rate = min(max(rate, 0.5 / exponent(problem)), 1.0)
@@ -138,7 +121,6 @@ def fit(
 
     ``admit(size)`` must raise once a size is too large, which ends the search.
     """
-    evaluate = _remembering(evaluate)
     size = problem.mesh or estimate_size(problem, budget, layout, ties, evaluate, least).size
     caution = _CLOSE / problem.lo.size
     while True:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from epsformer.check.compact.grid import MESH
-from epsformer.check.mesh import Cells, tabulate
+from epsformer.check.mesh import Cells, tabulate, with_slack
 from epsformer.check.mesh.points import probes
 from epsformer.constructions import gates
 from epsformer.constructions.compact import context
@@ -24,13 +24,11 @@ from epsformer.constructions.compact.quantiser import Quantiser
 from epsformer.constructions.compact.readout import precision, read_out, to_integers
 from epsformer.constructions.compact.sizing import plan_mesh, value_tolerance
 from epsformer.constructions.tabulate import Tabulator, check_equivariance
-from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData
 from epsformer.model.plan import Plan
 from epsformer.problem import Problem
 from epsformer.progress import Progress, silent
 
-_SLACK = 1 + 1e-9  # another machine's logarithms may give the checker a slightly larger figure
 _COSTLY = 4096  # tokens × features, above which estimating the error takes many seconds
 _PATIENCE = 3  # finer meshes in a row that may fail to lower the bound
 
@@ -55,9 +53,10 @@ def build_grid(problem: Problem, progress: Progress) -> ModelData:
     while True:
         admit(problem, estimate, evaluate)
         data = _build(problem, Quantiser.of(problem, estimate.size), evaluate, progress)
-        bounds.append(data.certificate.bound * _SLACK)
+        data = replace(data, certificate=with_slack(data.certificate))
+        bounds.append(data.certificate.bound)
         if problem.eps is None or bounds[-1] <= problem.eps:
-            return replace(data, certificate=_loosened(data.certificate))
+            return data
         if min(bounds) < min(bounds[-_PATIENCE:]):
             raise below_floor(problem, min(bounds))
         growth = min(bounds[-1] / problem.eps + 0.002 * 3 ** len(bounds), 4.0)
@@ -69,10 +68,8 @@ def _tabulator(problem: Problem, progress: Progress) -> Tabulator:
     """The function, once its probes have shown no reason to refuse it."""
     evaluate = Tabulator(problem, progress)
     if problem.graph is None:
-        points, _ = probes(problem)
-        values = evaluate(points)
-        require_moderate("the function's values", values)
-        check_equivariance(problem, points, values, evaluate)
+        require_moderate("the function's values", evaluate(probes(problem)[0]))
+        check_equivariance(problem, evaluate)
     return evaluate
 
 
@@ -123,12 +120,3 @@ def _tag(draft: Draft, quantiser: Quantiser, members: Array) -> context.Tags:
         draft.add(*gates.shift([0], offset))
     draft.label(0, "tag")
     return tags
-
-
-def _loosened(certificate: Certificate) -> Certificate:
-    terms = {name: share * _SLACK for name, share in certificate.terms.items()}
-    figures = {
-        name: getattr(certificate, name) * _SLACK
-        for name in ("bound", "interior_error", "excluded_measure")
-    }
-    return replace(certificate, terms=terms, **figures)

@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from epsformer.check.mesh import Estimate, Fit, Mesh, fit, representatives, tabulate
+from epsformer.check.mesh import Estimate, Fit, Mesh, fit, tabulate, with_slack
 from epsformer.check.proof import derive
 from epsformer.check.proof.network import FLOAT64_BITS
 from epsformer.constructions.proof.grid import Grid
@@ -24,13 +22,11 @@ from epsformer.model.data import ModelData
 from epsformer.problem import Problem
 from epsformer.progress import Progress, silent
 
-_SLACK = 1 + 2.0**-30  # for a checker whose exp and log round differently
-_SPOT_CHECKS = 16
-
 
 def build(problem: Problem, progress: Progress = silent) -> ModelData:
     """Choose the mesh, tabulate f, lay out the blocks, and let the checker give the certificate."""
     evaluate = Tabulator(problem, progress)
+    check_equivariance(problem, evaluate)
     estimate = examine(problem, evaluate)
     if estimate is None or estimate.low == estimate.high == 0:
         _, samples = tabulate(problem, Mesh(problem.lo, problem.hi, 1), True, evaluate)
@@ -65,11 +61,6 @@ def _tabulate(
         admit(choose_grid(problem, size, target), target, evaluate)
 
     allow(size)
-    if problem.graph is None and not problem.positions:
-        shape = (_SPOT_CHECKS, *problem.lo.shape)
-        digits = np.random.default_rng(problem.seed).integers(size, size=shape)
-        points, found = representatives(problem, layout(size), digits)
-        check_equivariance(problem, points[found], evaluate(points[found]), evaluate)
     while True:
         table = fit(problem, budget, layout, allow, False, evaluate, size, progress)
         size = table.mesh.size
@@ -88,11 +79,4 @@ def _certified(data: ModelData, progress: Progress) -> ModelData:
             raise
         wider = replace(data.certificate, bits=64)  # float64 may have the bits, but not the range
         found = derive(replace(data, certificate=wider), progress)
-    certificate = replace(
-        found,
-        bound=found.bound * _SLACK,
-        terms={name: share * _SLACK for name, share in found.terms.items()},
-        interior_error=(found.interior_error or 0.0) * _SLACK,
-        excluded_measure=(found.excluded_measure or 0.0) * _SLACK,
-    )
-    return replace(data, certificate=certificate)
+    return replace(data, certificate=with_slack(found))

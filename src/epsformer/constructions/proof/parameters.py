@@ -21,6 +21,7 @@ from epsformer.problem import Problem
 CELL_SHARE = 0.98  # of eps, for oscillation, duplicate columns and K's edge
 _STRIP_SHARE = 2.0**-8  # of the cells' share, in p-th powers
 _TABLE_SHARE_BITS = 9  # softmax and rounding get 2^-9 of eps
+_MANY_ENTRIES = 4096  # of an input: no mesh fits, and exact edges would take seconds to lay out
 _THIN = 890  # strip bits while the range of f is unknown: about the most that can be built
 _REACHABLE = 800  # strip bits to aim for at most with a given mesh
 
@@ -67,6 +68,8 @@ def choose_target(problem: Problem, error: float, low: float, high: float) -> Ta
 def choose_grid(problem: Problem, size: int, target: Target) -> Grid:
     """The mesh with ramps so thin that any output in f's range costs little on them."""
     rough = Grid(problem, size, _THIN)
+    if problem.lo.size > _MANY_ENTRIES:
+        return rough
     budget = CELL_SHARE * target.eps * _STRIP_SHARE ** (1 / float(problem.norm))
     return Grid(problem, size, strip_bits(problem, rough.mesh, target.high - target.low, budget))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from epsformer.check.mesh.points import probes
 from epsformer.constructions.tabulate.calls import Array
 from epsformer.constructions.tabulate.noise import noise
 from epsformer.errors import EpsformerError
@@ -13,17 +14,17 @@ from epsformer.problem.values import shown_point as show
 PERMUTED_POINTS = 32
 
 
-def check_equivariance(
-    problem: Problem, points: Array, values: Array, function: Callable[[Array], Array]
-) -> None:
-    """Refuse unless permuting the tokens of some ``points`` permutes their ``values``.
+def check_equivariance(problem: Problem, function: Callable[[Array], Array]) -> None:
+    """Refuse unless permuting the tokens of some probes permutes the function's values.
 
     A swap and a rotation generate all permutations, so those two are tried. Nothing is called
     for a problem with positions or with a graph, whose symmetry is proved.
     """
     n = problem.tokens
-    if problem.positions or problem.graph is not None or n == 1 or not len(points):
+    if problem.positions or problem.graph is not None or n == 1:
         return
+    points, _ = probes(problem)
+    values = function(points)
     chosen = np.random.default_rng(problem.seed).permutation(len(points))[:PERMUTED_POINTS]
     swap, rotation = (1, 0, *range(2, n)), (*range(1, n), 0)
     for order in map(list, sorted({swap, rotation})):
