@@ -2,7 +2,7 @@
 
     python -m benchmarks.kernel
 
-Needs `pip install torch onnx onnxruntime jax`. Each peer's variants are checked against the
+Needs the `bench` extra. Each peer's variants are checked against the
 model's output, and its fastest is kept. Times are the best of several calls, compilation apart.
 Ours is the whole of `model(x)`, with its checks of the input.
 """
