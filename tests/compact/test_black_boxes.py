@@ -163,9 +163,9 @@ def test_a_function_that_cannot_be_sent_to_a_process_is_refused():
 @pytest.mark.parametrize("method", ["compact", "proof"])
 def test_a_sampled_figure_sees_a_jump_that_the_probes_miss(method):
     def step(x):
-        return float(x[0, 0] > 0.31)
+        return float(x[0, 0] > 0.57)
 
-    model = epsformer.compile(step, tokens=1, domain=(-1, 1), eps=0.03, method=method)
-    x = np.linspace(0.29, 0.33, 2001)[:, None, None]  # elsewhere the table is exact
-    error = np.sqrt(0.04 * np.mean((model(x) - (x > 0.31)) ** 2))
-    assert error <= model.certificate.bound <= 0.03
+    model = epsformer.compile(step, tokens=1, domain=(-1, 1), mesh=1013, method=method)
+    x = np.linspace(0.568, 0.572, 201)[:, None, None]  # elsewhere the table is exact
+    error = np.sqrt(0.004 * np.mean((model(x) - (x > 0.57)) ** 2))
+    assert 0.005 < error <= model.certificate.bound <= 0.1
