@@ -215,3 +215,17 @@ def test_refusals_name_the_cause(formula, request_, message):
     with pytest.raises(EpsformerError, match=message) as refusal:
         epsformer.compile(formula, method="compact", **request_)
     assert not isinstance(refusal.value, CheckError)
+
+
+@pytest.mark.parametrize(
+    ("formula", "tokens", "where", "eps"),
+    [
+        ("sign(x - 0.3)", 1, None, 0.03),
+        ("sqrt(abs(x))*max(x)", 2, None, 0.05),
+        ("x + 1", 1, "abs(x) <= 0.37", 0.03),
+    ],
+)
+def test_the_plan_sees_an_error_that_a_few_cells_hold(formula, tokens, where, eps):
+    request = {"tokens": tokens, "domain": (-1, 1), "where": where, "eps": eps, "method": "compact"}
+    planned, built = epsformer.plan(formula, **request), epsformer.compile(formula, **request)
+    assert planned.depth == pytest.approx(built.depth, rel=0.1)

@@ -10,10 +10,13 @@ from epsformer.check.mesh.norms import combine, exponent, round_up
 from epsformer.check.mesh.sampler import CALLS, Sampler, sample_size
 from epsformer.check.mesh.survey import survey
 from epsformer.check.mesh.table import Evaluate, tabulate
+from epsformer.formula.graph import JUMPS
 from epsformer.problem import Problem
 
 FINEST = 1 << 30  # the error of a finer mesh is extrapolated
 
+_ABRUPT = (*JUMPS, "less", "less_equal", "sqrt", "cbrt")
+_ALL_TRIED = math.log(1 << 14)  # rows
 _SMALL = 1024  # rows. With fewer, a sample costs as much as the table, and a finer mesh little
 
 
@@ -44,7 +47,7 @@ def estimate_error(
     rough = problem.mesh is not None or rows < math.log(_SMALL)
     spend = effort(problem, rows, rough)
     small = CALLS if problem.graph is None else 2 * sample_size(problem, spend.halvings)
-    if rows <= math.log(small):
+    if rows <= math.log(small) or erratic(problem, size):
         values, samples = tabulate(problem, mesh, ties, evaluate)
         found = survey(problem, mesh, values, ties, samples, rough=rough)
         return Estimate(size, float(combine(list(found.norms.values()), p)), found.low, found.high)
@@ -52,6 +55,16 @@ def estimate_error(
     error = sampler.log_error(ties or problem.positions, unbuildable(problem, size))
     low, high = (sampler.low, sampler.high) if sampler.low <= sampler.high else (0.0, 0.0)
     return Estimate(size, error, low, high)
+
+
+def erratic(problem: Problem, size: int) -> bool:
+    """Whether a few cells, which a sample would miss, may hold the error, and all can be tried.
+
+    That error depends on where in a cell a jump, a cusp or K's edge falls, so is not monotonic.
+    """
+    if problem.graph is None or problem.mesh is not None or log_rows(problem, size) > _ALL_TRIED:
+        return False
+    return problem.condition is not None or any(node.op in _ABRUPT for node in problem.graph.nodes)
 
 
 def unbuildable(problem: Problem, size: int) -> bool:

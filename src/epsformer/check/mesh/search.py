@@ -4,7 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from epsformer.check.mesh.estimate import FINEST, Estimate, estimate_error, log_rows, unbuildable
+from epsformer.check.mesh.estimate import (
+    FINEST,
+    Estimate,
+    erratic,
+    estimate_error,
+    log_rows,
+    unbuildable,
+)
 from epsformer.check.mesh.mesh import Mesh
 from epsformer.check.mesh.norms import Floats, combine, exponent, log, round_up
 from epsformer.check.mesh.survey import survey
@@ -76,7 +83,7 @@ def estimate_size(
         if size >= FINEST and passed is None:
             break
         size = math.ceil(size * math.exp(min(miss / rate, math.log(FINEST))))
-        if close > 1 and abs(miss / rate) < _NEAR and size >= least:
+        if close > 1 and abs(miss / rate) < _NEAR and size >= least and not erratic(problem, size):
             return replace(tried, size=size, log_error=goal)
         if passed is None:
             size = min(max(size, failed + close), FINEST)
