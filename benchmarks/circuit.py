@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.util import find_spec
@@ -21,6 +21,7 @@ from typing import Any
 
 import epsformer
 from benchmarks.circuit_tasks import TASKS, Result, Task, count, worst_error
+from benchmarks.printing import table, verdict
 from epsformer.model.certificate import format_bound
 
 EPS, TIGHT_EPS, MAX_WIDTH = 1e-6, 1e-9, 40
@@ -69,17 +70,6 @@ def run_training(seconds: float) -> tuple[Column, dict[str, float]]:
     return {name: run[0] for name, run in runs.items()}, {
         name: run[1] for name, run in runs.items()
     }
-
-
-def table(header: str, rows: Iterable[Iterable[object]]) -> None:
-    names = header.split(", ")
-    print()
-    for row in (names, ["---"] * len(names), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
 
 
 def target_row(task: Task, result: Result) -> list[object]:
@@ -158,15 +148,16 @@ def main() -> None:
     columns = {"epsformer": ours, f"trained for {options.train_seconds:g} s": trained}
     columns |= {tool: future.result() for tool, future in peers.items()}
 
-    figures = "depth, width, certified bound, worst error found, dense parameters, non-zero"
+    figures = ["depth", "width", "certified bound", "worst error found"]
+    figures += ["dense parameters", "non-zero"]
     print(f"Circuits at ε = {EPS:g}, in float64. The other tools compute in float32.")
     table(
-        f"function, n and d, domain, {figures}, target, result",
+        ["function", "n and d", "domain", *figures, "target", "result"],
         (target_row(task, ours[name]) for name, task in TASKS.items()),
     )
-    table("ratio, figures, measured, target, result", ratios)
+    table(["ratio", "figures", "measured", "target", "result"], ratios)
     table(
-        f"task, tool, {figures}, beats epsformer on",
+        ["task", "tool", *figures, "beats epsformer on"],
         (
             peer_row(name, tool, c[name], ours[name])
             for name in TASKS

@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 import epsformer
+from benchmarks.printing import table, verdict
 from epsformer.formula.evaluate import evaluate
 
 FUNCTIONS = {  # formula: its domain, and the least that proof's depth must be over compact's
@@ -22,16 +23,6 @@ FUNCTIONS = {  # formula: its domain, and the least that proof's depth must be o
 TOLERANCES = (0.3, 0.15, 0.05, 0.02)
 SIZES = (100_000, 1_000_000)
 SAMPLES = 50_000
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
-
-
-def table(header: list[str], rows: list[list[str]]) -> None:
-    for cells in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(cells) + " |")
-    print()
 
 
 def measured_error(model: epsformer.Model) -> float:

@@ -20,6 +20,7 @@ import numpy as np
 import epsformer
 from benchmarks.kernel_onnx import onnxruntime
 from benchmarks.kernel_peers import Forward, jax_scan, pytorch
+from benchmarks.printing import verdict
 
 BATCH = 4096
 PEERS = {"PyTorch": pytorch, "onnxruntime": onnxruntime, "JAX": jax_scan}
@@ -145,7 +146,7 @@ def main() -> None:
             print(
                 f"| {case.name} | {case.model.depth:,} | {len(case.x):,} | {threads} | "
                 f"{' | '.join(map(duration, row.values()))} | {gain:,.1f}× | {case.target}× | "
-                f"{'met' if gain >= case.target else 'MISSED'} |"
+                f"{verdict(gain >= case.target)} |"
             )
 
     peak = peak_rate()

@@ -6,6 +6,7 @@ from typing import Any
 
 from epsformer.check.circuit import folds, heads, kinks
 from epsformer.check.circuit.machine import Machine, index
+from epsformer.check.circuit.rounding import Arithmetic
 from epsformer.check.circuit.series import ball_arithmetic
 from epsformer.check.circuit.spline import spline
 from epsformer.check.circuit.tape import Tape
@@ -42,7 +43,7 @@ class Findings:
             norm="sup",
             basis="proved",
             arithmetic=problem.dtype,
-            bits=24 if problem.dtype == "float32" else 53,
+            bits=Arithmetic(problem.dtype).bits,
             terms=dict(zip(CAUSES, map(up, worst.shares), strict=True)),
             region=region,
             notes=(heads.EXP_ASSUMPTION,),

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from epsformer.check.circuit import Findings, examine
+from epsformer.check.circuit.rounding import Arithmetic
 from epsformer.constructions.circuit.budget import allot
 from epsformer.constructions.circuit.layout import Layout
 from epsformer.constructions.circuit.schedule import Claim
@@ -83,14 +84,14 @@ class _Circuit:
         return Layout(self.program, self.region, self.ranges, shares, dtype, self.eps)
 
     def size(self, layout: Layout) -> Plan:
-        schedule, single = layout.schedule, self.problem.dtype == "float32"
+        schedule, dtype = layout.schedule, self.problem.dtype
         return sized(
             self.problem,
             depth=schedule.depth,
             width=schedule.width,
             attention=schedule.attention,
-            bits=24 if single else 53,
-            weight_bytes=4 if single else 8,
+            bits=Arithmetic(dtype).bits,
+            weight_bytes=np.dtype(dtype).itemsize,
             extra_bytes=CLAIM_BYTES * schedule.depth,
         )
 

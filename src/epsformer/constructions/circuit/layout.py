@@ -42,8 +42,7 @@ class Layout:
         self._holders: Counter[int] = Counter()  # row -> the needed values that mention it
         self._excess: int | None = None  # the row that a max or min left for its twin
 
-        last_use = {v: i for i in range(program.live) for v in program.steps[i].operands}
-        last_use.update({v: program.live for form in program.outputs for v in form.terms})
+        last_use = program.last_uses(program.live)
         self.steps: list[Claim] = []
         for index, share in enumerate(shares):
             self.steps.append(self._step(index, share))

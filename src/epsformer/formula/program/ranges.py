@@ -44,8 +44,7 @@ def find_ranges(program: Program, region: Region) -> Ranges:
     x = _token_cells(region)
     found = Ranges([], [], {}, [])
     values: dict[int, Interval] = {}
-    last_use = {v: index for index, step in enumerate(program.steps) for v in step.operands}
-    last_use.update({v: len(program.steps) for form in program.outputs for v in form.terms})
+    last_use = program.last_uses(len(program.steps))
     for index, step in enumerate(program.steps):
         name = program.name(index) if step.args else "x"
         args = enclose_arguments(step, program.steps, values)

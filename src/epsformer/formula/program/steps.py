@@ -65,6 +65,11 @@ class Program:
         """The user's sub-expression that step ``index`` belongs to."""
         return describe(self.graph, self.steps[index].source)
 
+    def last_uses(self, count: int) -> dict[int, int]:
+        """Step -> its last reader among the first ``count`` steps, or ``count`` for an output's."""
+        last = {v: index for index, step in enumerate(self.steps[:count]) for v in step.operands}
+        return last | {v: count for form in self.outputs for v in form.terms}
+
     def twin(self, index: int) -> bool:
         """Whether step ``index`` is the min or max of the pair that the step before compared."""
         if not 0 < index < self.live:
