@@ -1,6 +1,8 @@
 """Files that a release saved must always load, verify and give the same outputs.
 
-Never regenerate or edit these files. A new format version adds files beside them.
+Never regenerate or edit these files. A new format version adds files beside them. Those in
+`coverage` use every step, gadget, rewrite and graph operation of format 1. Those in `false` were
+saved with a wrong certificate, since a constant in the formula was folded unlike NumPy's.
 """
 
 import json
@@ -13,11 +15,16 @@ import pytest
 import epsformer
 
 FOLDER = Path(__file__).parent / "format-1"
-RECORDS = json.loads((FOLDER / "outputs.json").read_text())
+RECORDS = {
+    prefix + name: record
+    for prefix in ("", "coverage/")
+    for name, record in json.loads((FOLDER / f"{prefix}outputs.json").read_text()).items()
+}
 
 
 def test_every_file_has_a_record_and_every_method_a_file():
-    assert {path.stem for path in FOLDER.glob("*.safetensors")} == set(RECORDS)
+    paths = [*FOLDER.glob("*.safetensors"), *FOLDER.glob("coverage/*.safetensors")]
+    assert {path.relative_to(FOLDER).with_suffix("").as_posix() for path in paths} == set(RECORDS)
     assert {record["method"] for record in RECORDS.values()} == {"circuit", "compact", "proof"}
 
 
@@ -41,9 +48,14 @@ def test_a_stored_model_survives_saving_again(name, tmp_path):
     np.testing.assert_equal(dict(again.data.extras), dict(model.data.extras))
 
 
-@pytest.mark.parametrize("name", RECORDS)
+@pytest.mark.parametrize("name", [name for name in RECORDS if "/" not in name])
 def test_a_wider_region_than_was_shown_is_refused(name):
     data = epsformer.load(FOLDER / f"{name}.safetensors").data
     boast = replace(data, certificate=replace(data.certificate, region="everywhere"))
     with pytest.raises(epsformer.CheckError, match="not on 'everywhere'"):
         epsformer.verify(epsformer.Model(boast))
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("false/*")), ids=lambda path: path.stem)
+def test_a_model_with_a_false_certificate_still_loads(path):
+    assert epsformer.load(path).certificate.basis == "proved"
