@@ -20,6 +20,13 @@ class CheckError(EpsformerError):
         self.block = block
 
 
+class InternalError(Exception):
+    """A fault in epsformer itself. It is no `EpsformerError`, so it never passes for a refusal."""
+
+    def __str__(self) -> str:
+        return f"internal error: {super().__str__()}. This is a bug in epsformer; please report it"
+
+
 class EpsformerWarning(UserWarning):
     """The request is valid, but probably not what was meant."""
 

@@ -65,7 +65,7 @@ def test_unknown_keys_are_ignored(path):
 
 
 DOCUMENT_EDITS = [
-    ("format", 2, "newer format 2.*upgrade"),
+    ("format", 3, "newer format 3.*upgrade"),
     ("format", "1", "format must be a whole number"),
     ("method", "magic", "method must be"),
     ("tokens", 4, r"should be \(4, 2\), but is \(3, 2\)"),

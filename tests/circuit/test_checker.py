@@ -12,7 +12,7 @@ import epsformer
 from epsformer.check.verify import verify
 from epsformer.errors import CheckError
 from epsformer.formula.evaluate import evaluate
-from epsformer.formula.parse import parse
+from epsformer.formula.parsing.parse import parse
 from epsformer.runtime import reference
 from tests import mutants
 from tests.circuit.cases import Case

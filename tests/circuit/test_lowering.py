@@ -10,12 +10,12 @@ from functools import partial
 import numpy as np
 import pytest
 
-from epsformer.formula.parse import parse, parse_condition
-from epsformer.formula.program.lower import lower
-from epsformer.formula.program.ranges import find_ranges
-from epsformer.formula.program.rational import nearest
-from epsformer.formula.program.region import Region
-from epsformer.formula.trace import trace
+from epsformer.formula.parsing.parse import parse, parse_condition
+from epsformer.formula.tracing.trace import trace
+from epsformer.numeric.rational import nearest
+from epsformer.program.lower import lower
+from epsformer.program.ranges import find_ranges
+from epsformer.program.region import Region
 from tests.circuit import generator
 from tests.circuit.generator import random_condition, random_domain, random_formula, with_numpy
 

@@ -10,10 +10,10 @@ from flint import arb
 from epsformer.check.circuit import series
 from epsformer.check.circuit.rounding import Arithmetic, Load
 from epsformer.errors import CheckError
-from epsformer.formula.graph import SMOOTH
-from epsformer.formula.program.curve import Curve
-from epsformer.formula.program.lines import comparators
-from epsformer.formula.program.rational import Span, exact, up
+from epsformer.numeric.functions import SMOOTH
+from epsformer.numeric.rational import Span, exact, up
+from epsformer.program.curve import Curve
+from epsformer.program.lines import comparators
 from tests.circuit.oracle import MP, NAMES
 
 
@@ -34,7 +34,7 @@ CURVES[Curve("base", 0.3)] = lambda t: 0.3**t
 def test_taylor_coefficients_match_mpmath(curve):
     checked = 0
     for centre in (-1.75, -0.375, 0.25, 1.5):
-        with series.ball_arithmetic():
+        with series.precise():
             terms = series.taylor(curve, arb(centre), arb(0.5))
         if terms is not None:
             wanted = MP.taylor(lambda s, c=centre: CURVES[curve](c + s / 2), 0, 3)
@@ -45,7 +45,7 @@ def test_taylor_coefficients_match_mpmath(curve):
 
 def test_a_ball_too_long_for_a_fraction_is_never_written_out():
     """FLINT would end the process, or fill the memory."""
-    with series.ball_arithmetic():
+    with series.precise():
         assert series.upper(arb(0)) == 0 < series.upper(arb(-1e30).exp()) < exact(5e-324)
         for ball in (arb(1e30).exp(), arb("nan"), arb("inf")):
             with pytest.raises(CheckError, match="overflow"):

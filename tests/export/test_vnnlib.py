@@ -16,7 +16,7 @@ import epsformer
 from epsformer import EpsformerError
 from epsformer.export.vnnlib import SMALL_TIER_BLOCKS, to_vnnlib
 from epsformer.export.vnnlib.extremes import Objective
-from epsformer.formula.parse import parse
+from epsformer.formula.parsing.parse import parse
 from tests.export import cases
 
 ort = pytest.importorskip("onnxruntime")

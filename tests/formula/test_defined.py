@@ -5,7 +5,7 @@ import pytest
 from epsformer.errors import EpsformerError
 from epsformer.formula import search
 from epsformer.formula.defined import require_defined
-from epsformer.formula.parse import parse, parse_condition
+from epsformer.formula.parsing.parse import parse, parse_condition
 
 
 def check(text, n, lo, hi, where=None, d=1):

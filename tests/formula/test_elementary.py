@@ -2,11 +2,10 @@ import mpmath
 import numpy as np
 import pytest
 
-from epsformer.formula.elementary import apply, power
-from epsformer.formula.functions import FUNCTIONS
-from epsformer.formula.graph import UNARY
-from epsformer.formula.interval import Interval
-from epsformer.formula.pointwise import TABLE_FROM
+from epsformer.numeric.elementary import apply, power
+from epsformer.numeric.functions import FUNCTIONS, UNARY
+from epsformer.numeric.interval import Interval
+from epsformer.numeric.pointwise import TABLE_FROM
 
 OWN = {
     "neg": lambda x: -x,

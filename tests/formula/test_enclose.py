@@ -4,8 +4,8 @@ import pytest
 from epsformer.errors import EpsformerError
 from epsformer.formula.enclose import enclose, enclose_gradient
 from epsformer.formula.evaluate import evaluate
-from epsformer.formula.interval import Interval
-from epsformer.formula.parse import parse, parse_condition
+from epsformer.formula.parsing.parse import parse, parse_condition
+from epsformer.numeric.interval import Interval
 from tests.formula.cases import CASES, D, N, points, reference
 
 TEXTS = CASES | {"activations": "gelu(4*x - 2)"}

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from epsformer.formula.interval import Interval
+from epsformer.numeric.interval import Interval
 
 LARGEST = Fraction(np.finfo(float).max)
 

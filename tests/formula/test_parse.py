@@ -9,7 +9,7 @@ import pytest
 from epsformer.errors import EpsformerError, EpsformerWarning
 from epsformer.formula import library, limits, render
 from epsformer.formula.evaluate import evaluate
-from epsformer.formula.parse import parse, parse_condition
+from epsformer.formula.parsing.parse import parse, parse_condition
 from epsformer.formula.serialise import from_json, to_json
 from epsformer.formula.symmetry import asymmetry
 from tests.formula.cases import CASES, D, N, points, reference

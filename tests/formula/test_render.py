@@ -1,7 +1,7 @@
 import pytest
 
 from epsformer.formula import render
-from epsformer.formula.parse import parse
+from epsformer.formula.parsing.parse import parse
 from tests.formula.cases import CASES, D, N
 
 

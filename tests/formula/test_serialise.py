@@ -10,9 +10,9 @@ from epsformer.errors import EpsformerError
 from epsformer.formula import render
 from epsformer.formula.enclose import enclose
 from epsformer.formula.evaluate import evaluate
-from epsformer.formula.interval import Interval
-from epsformer.formula.parse import parse
+from epsformer.formula.parsing.parse import parse
 from epsformer.formula.serialise import from_json, to_json
+from epsformer.numeric.interval import Interval
 from tests.formula.cases import CASES, D, N, points
 
 INPUT = {"op": "input", "shape": [2, 1]}

@@ -7,7 +7,7 @@ import pytest
 
 from epsformer.errors import EpsformerError
 from epsformer.formula.evaluate import evaluate
-from epsformer.formula.parse import parse, parse_condition
+from epsformer.formula.parsing.parse import parse, parse_condition
 from epsformer.formula.symmetry import asymmetry, condition_asymmetry
 from tests.formula.cases import EQUIVARIANT, ORDERED, D, N, as_function, points, random_formula
 

@@ -10,10 +10,10 @@ from scipy.special import softmax
 
 from epsformer.errors import TraceError
 from epsformer.formula.evaluate import evaluate
-from epsformer.formula.parse import parse, parse_condition
+from epsformer.formula.parsing.parse import parse, parse_condition
 from epsformer.formula.serialise import to_json
 from epsformer.formula.symmetry import asymmetry
-from epsformer.formula.trace import spot_check, trace
+from epsformer.formula.tracing.trace import spot_check, trace
 from tests.formula.cases import CASES, HI, LO, D, N, as_function, points
 
 

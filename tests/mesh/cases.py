@@ -7,7 +7,7 @@ import numpy as np
 
 from epsformer.check.mesh import Mesh
 from epsformer.formula.evaluate import evaluate
-from epsformer.formula.parse import parse, parse_condition
+from epsformer.formula.parsing.parse import parse, parse_condition
 from epsformer.problem import Problem
 
 

@@ -10,7 +10,7 @@ from epsformer.check.mesh.integrand import Pieces, Taylor
 from epsformer.check.mesh.strips import log_strips, log_unit_norm
 from epsformer.errors import CheckError, EpsformerError
 from epsformer.formula.evaluate import evaluate
-from epsformer.formula.interval import Interval
+from epsformer.numeric.interval import Interval
 from tests.mesh.cases import BALL, CASES, SET, black_box, clamp_of, layout, measure, problem
 
 STANDARDISE = "c = x - mean(x); c/sqrt(mean(c*c) + 0.1)"

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from epsformer.errors import CheckError, EpsformerError
 from epsformer.formula.graph import Graph
-from epsformer.formula.parse import parse, parse_condition
+from epsformer.formula.parsing.parse import parse, parse_condition
 from epsformer.formula.serialise import to_json
 from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData

@@ -78,7 +78,7 @@ def build(
 ) -> None:
     from epsformer.cli import request
     from epsformer.cli.workers import Portable, worker_pool
-    from epsformer.problem.reading import read_table
+    from epsformer.datafiles import read_table
 
     reference = split_reference(f)
     is_table = reference is None and request.is_data_file(f)

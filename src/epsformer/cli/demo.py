@@ -58,7 +58,7 @@ def demo(
 
 def _request(entry: Demo, stem: str) -> tuple[Any, dict[str, Any], list[str]]:
     """The function, compile's arguments, and the words that ask for the same on a command line."""
-    from epsformer.problem.reading import read_table
+    from epsformer.datafiles import read_table
 
     arguments: dict[str, Any] = {"tokens": entry.tokens, "eps": entry.eps}
     if entry.features > 1:

@@ -25,7 +25,7 @@ def report(
 ) -> None:
     """Write one self-contained HTML page that explains a model."""
     from epsformer.cli.summary import saved_field
-    from epsformer.problem.reading import read_samples
+    from epsformer.datafiles import read_samples
 
     require_distinct(output, model, sample)
     require_writable(output)

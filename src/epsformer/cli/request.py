@@ -10,7 +10,7 @@ import numpy as np
 from epsformer.cli.arguments import domain_ends
 from epsformer.errors import EpsformerError
 from epsformer.formula.evaluate import evaluate
-from epsformer.formula.parse import parse
+from epsformer.formula.parsing.parse import parse
 
 _DATA_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|dat|np[yz]|xlsx?|ods|parquet|pkl|gz|zip)$", re.I)
 

@@ -14,7 +14,7 @@ from epsformer.progress import Progress
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from epsformer.problem.reading import Samples
+    from epsformer.datafiles import Samples
 
 _PIECE_SECONDS = 0.25  # pieces grow until they take this long, so Ctrl-C and the bar stay live
 
@@ -34,28 +34,30 @@ def run(
     decimal: Decimal = None,
 ) -> None:
     """Run a model on the samples in a file."""
+    from epsformer import datafiles
     from epsformer.cli.summary import saved_field
-    from epsformer.problem import reading
 
     source = "/dev/stdin" if source == "-" else source
     output = None if output in ("-", "/dev/stdout") else output
     if output is not None:
         require_distinct(output, model, source)
-        reading.require_output(output)
+        datafiles.require_output(output)
     loaded = epsformer.load(model)
     table = loaded.data.problem.table
     with progress_bar("reading") as progress:
-        samples = reading.read_samples(
+        samples = datafiles.read_samples(
             source, loaded.tokens, loaded.features, inputs=inputs or (), decimal=decimal,
             known=table.input_names if table else None,
         )  # fmt: skip
         y = _in_pieces(loaded, samples, progress)
     names = table.output_names if table else None
-    header = reading.output_header(loaded.tokens, loaded.outputs, names) if samples.header else None
+    header = (
+        datafiles.output_header(loaded.tokens, loaded.outputs, names) if samples.header else None
+    )
     if output is None:
-        return reading.write_rows(sys.stdout, y, header)
+        return datafiles.write_rows(sys.stdout, y, header)
     with progress_bar("saving"):
-        reading.write_samples(output, y, header)
+        datafiles.write_samples(output, y, header)
     lines = f", from lines {samples.lines[0]} to {samples.lines[-1]}" if samples.lines else ""
     certificate = ("certificate", str(loaded.certificate))
     say_fields([("samples", f"{len(y):,}{lines}"), certificate, saved_field(output)])

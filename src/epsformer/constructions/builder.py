@@ -68,7 +68,7 @@ class Builder:
         """All the blocks so far, with the positional encoding ``pos`` (broadcasts to (n, D))."""
         attending = [(index, block) for index, block in self._blocks if block.heads]
         sizes = shapes(self.tokens, self.width, self.depth, len(attending))
-        arrays = {name: self._zeros(shape) for name, shape in sizes.items()}
+        arrays: dict[str, Any] = {name: self._zeros(shape) for name, shape in sizes.items()}
         arrays["attn_block"] = np.array([index for index, _ in attending], np.int64)
         arrays["pos"][...] = np.frompyfunc(self._number, 1, 1)(pos)
         for start, stop, run in self._runs:

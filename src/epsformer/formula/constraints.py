@@ -8,11 +8,11 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from epsformer.formula.functions import Array
 from epsformer.formula.graph import Graph
 from epsformer.formula.influence import Mask
-from epsformer.formula.interval import Interval
 from epsformer.formula.ranges import node_range
+from epsformer.numeric.functions import Array
+from epsformer.numeric.interval import Interval
 
 Limits = dict[int, list[tuple[Array, Array]]]  # node: pairs of lower and upper limits, NaN if none
 Sum = tuple[tuple[int, int], ...]  # named terms with their signs, sorted

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from epsformer.formula.constraints import narrowed
 from epsformer.formula.graph import Graph
 from epsformer.formula.influence import Mask, sources
-from epsformer.formula.interval import Interval
 from epsformer.formula.ranges import node_range
 from epsformer.formula.search import Search
 from epsformer.formula.symmetry import condition_asymmetry, token_axes
 from epsformer.formula.walk import walk
+from epsformer.numeric.interval import Interval
 
 
 def require_defined(
@@ -22,7 +22,7 @@ def require_defined(
 ) -> None:
     """Refuses a pole, a value outside a function's domain or an overflow in K, with a place.
 
-    >>> from epsformer.formula.parse import parse
+    >>> from epsformer.formula.parsing.parse import parse
     >>> require_defined(parse("1 + log(x)", 1, 1), -1, 2)  # doctest: +ELLIPSIS
     Traceback (most recent call last):
     epsformer.errors.EpsformerError: log(x) is undefined at x = -1, where its argument is -1; ...

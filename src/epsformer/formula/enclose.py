@@ -7,11 +7,11 @@ import numpy as np
 from epsformer.errors import EpsformerError
 from epsformer.formula.constraints import Constraints, narrowed
 from epsformer.formula.graph import Graph
-from epsformer.formula.interval import Interval
 from epsformer.formula.limits import MAX_ENTRIES
 from epsformer.formula.ranges import node_range
 from epsformer.formula.slopes import CONSTANT, node_slopes
 from epsformer.formula.walk import batch_last, chunks, walk
+from epsformer.numeric.interval import Interval
 
 Dual = tuple[Interval, Interval]  # value and slopes
 
@@ -21,7 +21,7 @@ def enclose(graph: Graph, box: Interval, condition: Graph | None = None) -> Inte
 
     With a ``condition``, the enclosure holds only at the points of the box that satisfy it.
 
-    >>> from epsformer.formula.parse import parse
+    >>> from epsformer.formula.parsing.parse import parse
     >>> enclose(parse("sqrt(1 - x*x)", 1, 1), Interval([[[-1.0]]], [[[1.0]]]))
     Interval([[[0.0]]], [[[1.0]]])
     """

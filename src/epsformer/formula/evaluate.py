@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from epsformer.formula.functions import FUNCTIONS, Array
 from epsformer.formula.graph import STRUCTURE, Graph, Node
 from epsformer.formula.walk import batch_last, chunks, rearrange, walk
+from epsformer.numeric.functions import FUNCTIONS, Array
 
 _ELEMENTWISE: dict[str, Callable[[Array, Array], Array]] = {
     "add": np.add,
@@ -25,7 +25,7 @@ _ELEMENTWISE: dict[str, Callable[[Array, Array], Array]] = {
 def evaluate(graph: Graph, x: ArrayLike) -> Array:
     """(batch, n, d) -> (batch, *result shape); NaN or infinite where f is undefined.
 
-    >>> from epsformer.formula.parse import parse
+    >>> from epsformer.formula.parsing.parse import parse
     >>> evaluate(parse("x - mean(x)", 2, 1), [[[1.0], [4.0]]]).tolist()
     [[[-1.5], [1.5]]]
     """

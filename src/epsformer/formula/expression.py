@@ -10,9 +10,9 @@ import numpy as np
 from epsformer.errors import EpsformerError
 from epsformer.formula.budget import spend
 from epsformer.formula.evaluate import compute
-from epsformer.formula.functions import Array
 from epsformer.formula.graph import REDUCTIONS, STRUCTURE, Node
 from epsformer.formula.shapes import Shape, checked, input_shape, result_shape
+from epsformer.numeric.functions import Array
 
 _KEEP_BOOLEAN = (*STRUCTURE, "mul", "minimum", "maximum", "min", "max", "sort")
 

@@ -24,14 +24,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 ELEMENTWISE = ("add", "sub", "mul", "div", "pow", "minimum", "maximum", "less", "less_equal")
-SMOOTH = (
-    *("sqrt", "cbrt", "exp", "expm1", "log", "log2", "log10", "log1p"),
-    *("sin", "cos", "tan", "arcsin", "arccos", "arctan"),
-    *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
-    *("erf", "sigmoid", "gelu", "softplus"),
-)
-JUMPS = ("sign", "floor", "ceil")
-UNARY = ("neg", "abs", *SMOOTH, *JUMPS)
 REDUCTIONS = ("sum", "mean", "prod", "min", "max", "logsumexp")
 ALONG = ("cumsum", "sort", "softmax")
 STRUCTURE = ("reshape", "broadcast", "transpose", "take", "concat")

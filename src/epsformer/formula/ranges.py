@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from epsformer.formula.elementary import apply, power
-from epsformer.formula.graph import STRUCTURE, UNARY, Node
-from epsformer.formula.interval import Interval
+from epsformer.formula.graph import STRUCTURE, Node
 from epsformer.formula.walk import rearrange
+from epsformer.numeric.elementary import apply, power
+from epsformer.numeric.functions import UNARY
+from epsformer.numeric.interval import Interval
 
 _ELEMENTWISE: dict[str, Callable[[Interval, Interval], Interval]] = {
     "add": operator.add,

@@ -19,7 +19,7 @@ Text = tuple[str, int]  # with the precedence of its outermost operator
 def describe(graph: Graph, node_index: int) -> str:
     """A node as a short sub-expression, with "..." for what lies too deep.
 
-    >>> from epsformer.formula.parse import parse
+    >>> from epsformer.formula.parsing.parse import parse
     >>> describe(parse("1 / (x - mean(x))**2", 3, 1), -1)
     '1/(x - mean(x))**2'
     """

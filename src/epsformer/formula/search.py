@@ -9,12 +9,12 @@ from epsformer.errors import EpsformerError
 from epsformer.formula import faults, render
 from epsformer.formula.constraints import Constraints, membership, narrowed
 from epsformer.formula.evaluate import compute
-from epsformer.formula.functions import Array
 from epsformer.formula.graph import Graph, Node
 from epsformer.formula.influence import Mask, ancestors, sources
-from epsformer.formula.interval import Interval, quietly
 from epsformer.formula.ranges import node_range
 from epsformer.formula.walk import CHUNK_ENTRIES
+from epsformer.numeric.functions import Array
+from epsformer.numeric.interval import Interval, quietly
 
 WORK = 80_000_000  # interval operations on one entry, in all searches together: a few seconds
 _OVERHEAD = 4_000  # what an operation costs in a round, besides its entries

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from epsformer.errors import EpsformerError
-from epsformer.formula.graph import ALONG, ELEMENTWISE, REDUCTIONS, UNARY, Node
+from epsformer.formula.graph import ALONG, ELEMENTWISE, REDUCTIONS, Node
 from epsformer.formula.limits import (
     MAX_CONSTANTS,
     MAX_ENTRIES,
@@ -13,6 +13,7 @@ from epsformer.formula.limits import (
     MAX_TOKENS,
     MAX_WORK,
 )
+from epsformer.numeric.functions import UNARY
 
 Shape = tuple[int, ...]
 WITH_AXIS = (*REDUCTIONS, *ALONG, "take", "concat")

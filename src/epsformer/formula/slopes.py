@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from epsformer.formula import ranges
-from epsformer.formula.elementary import PI, apply, normal_cdf, power
-from epsformer.formula.graph import JUMPS, STRUCTURE, Node
-from epsformer.formula.interval import Interval
+from epsformer.formula.graph import STRUCTURE, Node
+from epsformer.numeric.elementary import PI, apply, normal_cdf, power
+from epsformer.numeric.functions import JUMPS
+from epsformer.numeric.interval import Interval
 
 CONSTANT = Interval.point(0.0)  # the slopes of whatever does not depend on x
 _ROOT_PI = apply("sqrt", PI)

@@ -29,7 +29,7 @@ class _Asymmetric(Exception):
 def asymmetry(graph: Graph) -> str | None:
     """None if the graph proves f equivariant; else why it does not.
 
-    >>> from epsformer.formula.parse import parse
+    >>> from epsformer.formula.parsing.parse import parse
     >>> asymmetry(parse("x - median(x)", 3, 1)), asymmetry(parse("x - x[0]", 3, 1))
     (None, 'x[0] picks tokens by position')
     """

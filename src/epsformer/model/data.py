@@ -10,6 +10,8 @@ from epsformer.model.certificate import Certificate
 from epsformer.model.weights import Weights
 from epsformer.problem import Problem
 
+FORMAT = 2  # of new models
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -45,6 +47,7 @@ class ModelData:
     labels: tuple[RowLabel, ...] = ()
     claims: Mapping[str, Any] = field(default_factory=dict)
     extras: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    format: int = FORMAT  # whose rules the claims and the formula's text follow
 
     def stage_at(self, block: int) -> Stage | None:
         """The stage that holds ``block``."""

@@ -113,7 +113,8 @@ def _unflatten(like: Weights, flat: NDArray[Any]) -> Weights:
     arrays = [getattr(like, field) for field in _FIELDS]
     parts = np.split(flat, np.cumsum([array.size for array in arrays])[:-1])
     shaped = (part.reshape(array.shape) for part, array in zip(parts, arrays, strict=True))
-    return replace(like, **dict(zip(_FIELDS, shaped, strict=True)))
+    tensors: dict[str, Any] = dict(zip(_FIELDS, shaped, strict=True))
+    return replace(like, **tensors)
 
 
 def _damaged(cause: str) -> EpsformerError:

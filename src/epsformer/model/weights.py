@@ -1,12 +1,13 @@
-"""The weights of a Transformer with 2 heads of size 1 and 4 ReLU units a block."""
+"""The weights of a Transformer: h heads of size m and r ReLU units a block."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import NDArray
 
-HEADS = 2
-UNITS = 4
+from epsformer.problem.architecture import Architecture
+
+HEADS, UNITS = 2, 4  # of the narrow architecture
 
 TENSOR_NAMES = {
     "pos": "pos",
@@ -29,16 +30,30 @@ class Weights:
     """L blocks of residual width D on n tokens. A of the blocks use attention."""
 
     pos: NDArray[Any]  # (n, D)
-    w_1: NDArray[Any]  # (L, 4, D)
-    b_1: NDArray[Any]  # (L, 4)
-    w_2: NDArray[Any]  # (L, D, 4)
+    w_1: NDArray[Any]  # (L, r, D)
+    b_1: NDArray[Any]  # (L, r)
+    w_2: NDArray[Any]  # (L, D, r)
     b_2: NDArray[Any]  # (L, D)
     attn_block: NDArray[Any]  # (A,) int64, ascending
-    w_q: NDArray[Any]  # (A, 2, D)
-    b_q: NDArray[Any]  # (A, 2)
-    w_k: NDArray[Any]  # (A, 2, D)
-    w_v: NDArray[Any]  # (A, 2, D)
-    w_o: NDArray[Any]  # (A, 2, D)
+    w_q: NDArray[Any]  # (A, h·m, D)
+    b_q: NDArray[Any]  # (A, h·m)
+    w_k: NDArray[Any]  # (A, h·m, D)
+    w_v: NDArray[Any]  # (A, h·m, D)
+    w_o: NDArray[Any]  # (A, h·m, D), like the four above head by head
+    heads: int = HEADS
+    causal: bool = False  # token j attends to tokens 0 to j only
+
+    @property
+    def head_size(self) -> int:
+        return self.w_q.shape[1] // self.heads
+
+    @property
+    def units(self) -> int:
+        return self.w_1.shape[1]
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(self.heads, self.head_size, self.units)
 
     @property
     def tokens(self) -> int:
@@ -57,18 +72,20 @@ class Weights:
         return {name: getattr(self, field) for field, name in TENSOR_NAMES.items()}
 
 
-def shapes(tokens: int, width: int, depth: int, attention: int) -> dict[str, tuple[int, ...]]:
-    """The shape of each field of `Weights`."""
-    head = (attention, HEADS, width)
+def shapes(
+    tokens: int, width: int, depth: int, attention: int, channels: int = HEADS, units: int = UNITS
+) -> dict[str, tuple[int, ...]]:
+    """The shape of each tensor of `Weights`. ``channels`` is h·m."""
+    head = (attention, channels, width)
     return {
         "pos": (tokens, width),
-        "w_1": (depth, UNITS, width),
-        "b_1": (depth, UNITS),
-        "w_2": (depth, width, UNITS),
+        "w_1": (depth, units, width),
+        "b_1": (depth, units),
+        "w_2": (depth, width, units),
         "b_2": (depth, width),
         "attn_block": (attention,),
         "w_q": head,
-        "b_q": (attention, HEADS),
+        "b_q": (attention, channels),
         "w_k": head,
         "w_v": head,
         "w_o": head,

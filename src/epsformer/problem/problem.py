@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.formula.graph import Graph
+from epsformer.problem.architecture import NARROW, Architecture
 from epsformer.problem.table import Table
 
 Method = Literal["proof", "compact", "circuit"]
@@ -38,10 +39,14 @@ class Problem:
     mesh: int | None = None
     dtype: str = "float64"
     seed: int = 0
+    architecture: Architecture = NARROW  # as asked; a model's own is that of its weights
+    causal: bool = False
+    shorter: range = range(0)  # the lengths below ``tokens`` that the model also serves
 
     formula: str | None = None  # as typed, if the function was given as text
     name: str | None = None  # of a callable or a table file
     graph: Graph | None = None
+    shorter_graphs: tuple[Graph, ...] = ()  # the function at each of ``shorter``
     table: Table | None = None
     where: str | None = None
     condition: Graph | None = None  # ``where``, parsed
@@ -51,6 +56,19 @@ class Problem:
     batched: bool = False
     executor: Executor | None = None
     checkpoint: Path | None = None
+
+    @property
+    def lengths(self) -> range:
+        """Every number of tokens that the certificate covers."""
+        return range(
+            self.shorter.start if self.shorter else self.tokens, self.tokens + 1, self.shorter.step
+        )
+
+    def graph_at(self, length: int) -> Graph | None:
+        """The function on ``length`` tokens, which must be one of `lengths`."""
+        return (
+            self.graph if length == self.tokens else self.shorter_graphs[self.shorter.index(length)]
+        )
 
     @property
     def basis(self) -> Basis:

@@ -8,9 +8,9 @@ from epsformer.errors import EpsformerError, TraceError, warn
 from epsformer.formula.defined import require_defined
 from epsformer.formula.enclose import enclose
 from epsformer.formula.graph import Graph
-from epsformer.formula.interval import Interval
-from epsformer.formula.parse import parse, parse_condition
-from epsformer.formula.trace import spot_check, trace
+from epsformer.formula.parsing.parse import parse, parse_condition
+from epsformer.formula.tracing.trace import spot_check, trace
+from epsformer.numeric.interval import Interval
 from epsformer.problem import options
 from epsformer.problem.domain import box, point_inside, require_representable, sample_shape
 from epsformer.problem.limits import MAX_FEATURES, MAX_SEED

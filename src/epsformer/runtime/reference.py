@@ -15,23 +15,29 @@ def embed(weights: Weights, x: Array) -> Array:
     """Pad x (batch, n, d) with zero features to (batch, n, D), and add the positions."""
     z = np.zeros((*x.shape[:2], weights.width), weights.pos.dtype)
     z[..., : x.shape[2]] = x
-    return z + weights.pos
+    return z + weights.pos[: x.shape[1]]
+
+
+def _by_head(weights: Weights, channels: Array) -> Array:
+    """(batch, n, h·m) -> (batch, h, n, m)."""
+    return channels.reshape(*channels.shape[:2], weights.heads, -1).swapaxes(1, 2)
 
 
 def attention_pattern(weights: Weights, layer: int, z: Array) -> Array:
     """(batch, head, query token, key token): the softmax weights of attention layer ``layer``."""
-    query = (z @ weights.w_q[layer].T + weights.b_q[layer]).swapaxes(1, 2)
-    key = (z @ weights.w_k[layer].T).swapaxes(1, 2)
-    scores = query[..., :, None] * key[..., None, :]
+    query = _by_head(weights, z @ weights.w_q[layer].T + weights.b_q[layer])
+    key = _by_head(weights, z @ weights.w_k[layer].T)
+    scores = query @ key.swapaxes(2, 3)
+    if weights.causal:
+        scores = np.where(np.tri(z.shape[1], dtype=bool), scores, -np.inf)
     shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return shares / shares.sum(axis=-1, keepdims=True)
 
 
 def attend(weights: Weights, layer: int, z: Array) -> Array:
-    """z + Σ over heads of w_o Σ_i softmax_i[(w_q·z + b_q)(w_k·z_i)] (w_v·z_i)."""
-    value = (z @ weights.w_v[layer].T).swapaxes(1, 2)
-    heads = (attention_pattern(weights, layer, z) @ value[..., None])[..., 0]
-    return z + heads.swapaxes(1, 2) @ weights.w_o[layer]
+    """z + Σ over heads of w_o Σ_i softmax_i[(w_q z + b_q)·(w_k z_i)] (w_v z_i)."""
+    heads = attention_pattern(weights, layer, z) @ _by_head(weights, z @ weights.w_v[layer].T)
+    return z + heads.swapaxes(1, 2).reshape(*z.shape[:2], -1) @ weights.w_o[layer]
 
 
 def feed_forward(weights: Weights, block: int, z: Array) -> Array:

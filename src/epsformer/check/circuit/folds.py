@@ -15,8 +15,8 @@ from epsformer.check.circuit.series import upper
 from epsformer.check.circuit.tape import Tape, Write, corners
 from epsformer.check.circuit.value import Error, Value
 from epsformer.errors import CheckError
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ONE, ZERO, Q, Span, exact
+from epsformer.numeric.rational import ONE, ZERO, Q, Span, exact
+from epsformer.program.form import Form
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from epsformer.check.circuit.machine import index
 from epsformer.check.circuit.tape import Tape
 from epsformer.check.circuit.value import Error, Value
 from epsformer.errors import CheckError
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ZERO, Q, exact
 from epsformer.model.weights import HEADS
+from epsformer.numeric.rational import ZERO, Q, exact
+from epsformer.program.form import Form
 
 EXP_ASSUMPTION = (
     "Assumes that softmax subtracts the top score, that exp(0) is 1, and that exp is within "

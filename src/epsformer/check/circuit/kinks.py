@@ -7,8 +7,8 @@ from epsformer.check.circuit.machine import index
 from epsformer.check.circuit.tape import Tape, corners
 from epsformer.check.circuit.value import Error, Value
 from epsformer.errors import CheckError
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ZERO, Q, Span, exact
+from epsformer.numeric.rational import ZERO, Q, Span, exact
+from epsformer.program.form import Form
 
 
 def _shape(

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from epsformer.check.circuit.rounding import Arithmetic, Load
 from epsformer.errors import CheckError
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ORIGIN, ZERO, Q, Span, exact
-from epsformer.formula.program.region import Region
 from epsformer.model.weights import Weights
+from epsformer.numeric.rational import ORIGIN, ZERO, Q, Span, exact
+from epsformer.program.form import Form
+from epsformer.program.region import Region
 
 Atom = tuple[int, int]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from epsformer.errors import CheckError
-from epsformer.formula.program.rational import ZERO, Q, Span, exact
+from epsformer.numeric.rational import ZERO, Q, Span, exact
 
 
 class OutOfRangeError(CheckError, ArithmeticError):

@@ -1,36 +1,28 @@
 """Taylor series of the curves in ball arithmetic, and the distance of a polynomial from one."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cache
-from threading import RLock
 
 import numpy as np
-from flint import arb, arb_mat, arb_poly, arb_series, ctx, fmpz_poly
+from flint import arb, arb_mat, arb_poly, arb_series, fmpz_poly
 
 from epsformer.check.circuit.rounding import OutOfRangeError
-from epsformer.formula.graph import JUMPS
-from epsformer.formula.interval import Interval
-from epsformer.formula.program.curve import Curve
-from epsformer.formula.program.rational import Q, Span, down, exact, up
+from epsformer.numeric.balls import ball_arithmetic
+from epsformer.numeric.functions import JUMPS
+from epsformer.numeric.interval import Interval
+from epsformer.numeric.rational import Q, Span, down, exact, up
+from epsformer.program.curve import Curve
 
 ORDER = 14  # of the Taylor polynomials, and the most terms that a polynomial may have
 PRECISION = 192
 
-_LOCK = RLock()
 _VAST = arb(2) ** 2048  # it and its inverse lie far beyond the floats
 
 
-@contextmanager
-def ball_arithmetic() -> Iterator[None]:
-    """Set Arb's global precision and series length, for one thread at a time."""
-    with _LOCK:
-        saved = ctx.prec, ctx.cap
-        ctx.prec, ctx.cap = PRECISION, ORDER + 1
-        try:
-            yield
-        finally:
-            ctx.prec, ctx.cap = saved
+def precise() -> AbstractContextManager[None]:
+    """The context that everything here must run in."""
+    return ball_arithmetic(PRECISION, ORDER + 1)
 
 
 def upper(ball: arb) -> Q:

@@ -15,9 +15,9 @@ from epsformer.check.circuit import folds, kinks, series
 from epsformer.check.circuit.tape import Tape, Unit
 from epsformer.check.circuit.value import Error, Value
 from epsformer.errors import CheckError
-from epsformer.formula.program.curve import Curve
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ONE, ZERO, Q, Span, exact
+from epsformer.numeric.rational import ONE, ZERO, Q, Span, exact
+from epsformer.program.curve import Curve
+from epsformer.program.form import Form
 
 MAX_MOVES = 400  # of one table, which takes their square in time
 MAX_PRODUCTS = (series.ORDER - 2) // 2

@@ -14,9 +14,9 @@ import numpy as np
 from epsformer.check.circuit.machine import Atom, Machine, index
 from epsformer.check.circuit.rounding import Load
 from epsformer.errors import CheckError
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ZERO, Q, Span, coarse, exact
 from epsformer.model.weights import UNITS
+from epsformer.numeric.rational import ZERO, Q, Span, coarse, exact
+from epsformer.program.form import Form
 
 Variable = tuple[Form, Span]
 """A form over atoms, and an interval that holds its value."""

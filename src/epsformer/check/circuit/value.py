@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ZERO, Q, Span, coarse
+from epsformer.numeric.rational import ZERO, Q, Span, coarse
+from epsformer.program.form import Form
 
 CAUSES = ("products", "curves", "softmax", "rounding")
 

@@ -7,21 +7,21 @@ from typing import Any
 from epsformer.check.circuit import folds, heads, kinks
 from epsformer.check.circuit.machine import Machine, index
 from epsformer.check.circuit.rounding import Arithmetic
-from epsformer.check.circuit.series import ball_arithmetic
+from epsformer.check.circuit.series import precise
 from epsformer.check.circuit.spline import spline
 from epsformer.check.circuit.tape import Tape
 from epsformer.check.circuit.value import CAUSES, Error, Value
 from epsformer.errors import CheckError
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.lower import lower
-from epsformer.formula.program.ranges import Ranges, find_ranges
-from epsformer.formula.program.rational import ONE, Q, Span, exact, up
-from epsformer.formula.program.region import Region
-from epsformer.formula.program.steps import Program
 from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData
 from epsformer.model.weights import Weights
+from epsformer.numeric.rational import ONE, Q, Span, exact, up
 from epsformer.problem import Problem
+from epsformer.program.form import Form
+from epsformer.program.lower import lower
+from epsformer.program.ranges import Ranges, find_ranges
+from epsformer.program.region import Region
+from epsformer.program.steps import Program
 from epsformer.progress import Progress, silent
 
 
@@ -78,7 +78,7 @@ def examine(
     if len(claims["outputs"]) != len(program.outputs):
         raise CheckError(f"the function has {len(program.outputs)} outputs, unlike the model")
     walk = _Walk(Machine(weights, region), program, ranges)
-    with ball_arithmetic():
+    with precise():
         for number, claim in enumerate(claims["steps"]):
             progress("certifying", number, program.live)
             walk.step(number, claim)

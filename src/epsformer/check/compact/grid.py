@@ -9,10 +9,10 @@ from epsformer.check.compact.execute import ARITHMETIC_NOTE, Inputs, Outputs, ex
 from epsformer.check.mesh import Cells, Mesh, table_error, tabulate
 from epsformer.check.mesh.table import ANCHORS
 from epsformer.errors import CheckError
-from epsformer.formula.interval import Interval
 from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData
 from epsformer.model.weights import UNITS
+from epsformer.numeric.interval import Interval
 from epsformer.problem import Problem
 
 MESH = "compact.mesh"  # (2, n, d): the corners of the mesh's box

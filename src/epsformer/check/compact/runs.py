@@ -15,8 +15,8 @@ import numpy as np
 
 from epsformer.check.compact.boxes import EXACT, Array, Boxes, slack, whole
 from epsformer.errors import CheckError
-from epsformer.formula.interval import Interval
 from epsformer.model.weights import UNITS, Weights
+from epsformer.numeric.interval import Interval
 
 _CHUNK = 1 << 15
 

@@ -5,9 +5,9 @@ import numpy as np
 from epsformer.check.compact.execute import ARITHMETIC_NOTE, Inputs, execute
 from epsformer.errors import CheckError
 from epsformer.formula.enclose import enclose
-from epsformer.formula.interval import Interval
 from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData
+from epsformer.numeric.interval import Interval
 
 
 def derive_table(data: ModelData) -> Certificate:

@@ -10,7 +10,7 @@ from epsformer.check.mesh.norms import combine, exponent, round_up
 from epsformer.check.mesh.sampler import CALLS, Sampler, sample_size
 from epsformer.check.mesh.survey import survey
 from epsformer.check.mesh.table import Evaluate, tabulate
-from epsformer.formula.graph import JUMPS
+from epsformer.numeric.functions import JUMPS
 from epsformer.problem import Problem
 
 FINEST = 1 << 30  # the error of a finer mesh is extrapolated

@@ -11,7 +11,7 @@ from epsformer.check.mesh.norms import TINY, Floats, affine_norm, exponent
 from epsformer.check.mesh.points import Mask
 from epsformer.formula.enclose import enclose, enclose_gradient
 from epsformer.formula.graph import Graph
-from epsformer.formula.interval import Interval
+from epsformer.numeric.interval import Interval
 from epsformer.problem import Problem
 
 _GRADIENT_COST = 1 << 20  # above this many entries a box, only values are enclosed

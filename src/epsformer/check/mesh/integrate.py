@@ -12,7 +12,7 @@ from epsformer.check.mesh.integrand import BoxBounds, Pieces, cost
 from epsformer.check.mesh.norms import Floats, combine, combine_by, exponent, log
 from epsformer.check.mesh.points import Mask, clip, decide, middle
 from epsformer.errors import EpsformerError
-from epsformer.formula.interval import Interval
+from epsformer.numeric.interval import Interval
 
 Integrand = Callable[[Pieces], BoxBounds]
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from epsformer.check.mesh.cells import Ints
 from epsformer.check.mesh.norms import Floats
 from epsformer.errors import CheckError, EpsformerError
-from epsformer.formula.interval import Interval
+from epsformer.numeric.interval import Interval
 
 _LARGEST = Fraction(sys.float_info.max)
 _TOO_LARGE = "a length is past the largest float; scale down f or the domain"

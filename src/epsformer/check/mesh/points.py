@@ -9,7 +9,7 @@ from epsformer.check.mesh.mesh import Mesh
 from epsformer.check.mesh.norms import Floats
 from epsformer.errors import EpsformerError
 from epsformer.formula.enclose import enclose
-from epsformer.formula.interval import Interval
+from epsformer.numeric.interval import Interval
 from epsformer.problem import Problem
 
 Mask = Any  # of booleans; NumPy's own types make `all` along an axis a possible scalar

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from epsformer.constructions.circuit.spline import Spline, design
-from epsformer.formula.program.ranges import Ranges
-from epsformer.formula.program.rational import nearest
-from epsformer.formula.program.steps import Program
+from epsformer.numeric.rational import nearest
+from epsformer.program.ranges import Ranges
+from epsformer.program.steps import Program
 from epsformer.progress import Progress
 
 APPETITE = {"square": 1.0, "product": 1.5, "curve": 4.0, "top": 0.05}

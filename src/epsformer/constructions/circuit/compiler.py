@@ -13,14 +13,14 @@ from epsformer.constructions.circuit.layout import Layout
 from epsformer.constructions.circuit.schedule import Claim
 from epsformer.constructions.size import MAX_BYTES, MAX_DEPTH, sized
 from epsformer.errors import EpsformerError
-from epsformer.formula.program.lower import lower
-from epsformer.formula.program.ranges import find_ranges
-from epsformer.formula.program.rational import Q, nearest, up
-from epsformer.formula.program.region import Region
 from epsformer.model.certificate import format_bound
 from epsformer.model.data import ModelData
 from epsformer.model.plan import Plan
+from epsformer.numeric.rational import Q, nearest, up
 from epsformer.problem import Problem
+from epsformer.program.lower import lower
+from epsformer.program.ranges import find_ranges
+from epsformer.program.region import Region
 from epsformer.progress import Progress, silent
 
 BUDGETS = (0.95, 0.4, 0.1)  # of the tolerance, for approximation; rounding takes the rest

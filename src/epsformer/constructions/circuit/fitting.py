@@ -15,7 +15,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from epsformer.formula.program.curve import Curve
+from epsformer.program.curve import Curve
 
 Floats = NDArray[np.float64]
 

@@ -3,7 +3,7 @@
 import math
 
 from epsformer.constructions.circuit.schedule import Claim, Schedule
-from epsformer.formula.program.form import Form
+from epsformer.program.form import Form
 
 PICK_SHARPNESS = 128.0  # exp(-128) is below 1e-55
 

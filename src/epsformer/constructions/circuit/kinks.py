@@ -1,8 +1,8 @@
 """Gadgets that are exact in ReLUs. Each takes forms over rows and returns its claim."""
 
 from epsformer.constructions.circuit.schedule import Claim, Schedule, ramp
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ONE, ZERO, Span, down, exact, up
+from epsformer.numeric.rational import ONE, ZERO, Span, down, exact, up
+from epsformer.program.form import Form
 
 
 def copy(schedule: Schedule, gain: Form, row: int) -> Claim:

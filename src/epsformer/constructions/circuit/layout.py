@@ -14,11 +14,11 @@ from epsformer.constructions.circuit.budget import Share
 from epsformer.constructions.circuit.naming import OUTPUT, PURPOSES, Names
 from epsformer.constructions.circuit.schedule import Claim, Schedule
 from epsformer.constructions.circuit.spline import add_spline
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.ranges import Ranges
-from epsformer.formula.program.rational import exact, nearest
-from epsformer.formula.program.region import Region
-from epsformer.formula.program.steps import Program
+from epsformer.numeric.rational import exact, nearest
+from epsformer.program.form import Form
+from epsformer.program.ranges import Ranges
+from epsformer.program.region import Region
+from epsformer.program.steps import Program
 
 LONGEST_FORM = 4  # rows; a longer max or min moves to a row of its own
 

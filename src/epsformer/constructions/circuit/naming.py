@@ -1,9 +1,9 @@
 """Words for what a row holds and what a stage does."""
 
-from epsformer.formula.program.curve import ROOT
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import nearest
-from epsformer.formula.program.steps import Program, Step
+from epsformer.numeric.rational import nearest
+from epsformer.program.curve import ROOT
+from epsformer.program.form import Form
+from epsformer.program.steps import Program, Step
 
 LONGEST = 64  # characters of an operand; a longer one is named by its sub-expression
 

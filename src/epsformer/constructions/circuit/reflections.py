@@ -8,9 +8,9 @@ import math
 from dataclasses import dataclass
 
 from epsformer.constructions.circuit.schedule import Claim, Schedule, ramp
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import exact
 from epsformer.model.weights import UNITS
+from epsformer.numeric.rational import exact
+from epsformer.program.form import Form
 
 
 @dataclass(frozen=True)

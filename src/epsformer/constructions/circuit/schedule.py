@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -10,10 +10,10 @@ import numpy as np
 
 from epsformer.constructions.blocks import Block, Head, Unit
 from epsformer.constructions.builder import Builder
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import Q, nearest
 from epsformer.model.data import RowLabel, Stage
 from epsformer.model.weights import HEADS, TENSOR_NAMES, UNITS, Weights
+from epsformer.numeric.rational import Q, nearest
+from epsformer.program.form import Form
 
 SCRATCH_ROWS = 14  # beyond this many, a used row is cleared rather than a new one added
 
@@ -139,7 +139,7 @@ class Schedule:
             arrays = {name: getattr(wide, name).astype(self.dtype) for name in TENSOR_NAMES}
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise OverflowError(f"a weight exceeds the largest {self.dtype}")
-        return Weights(**arrays | {"attn_block": wide.attn_block})
+        return replace(wide, **arrays | {"attn_block": wide.attn_block})  # type: ignore[arg-type]
 
     def stages(self) -> tuple[Stage, ...]:
         """Runs of blocks that work on the same sub-expressions. Clearing joins its neighbour."""

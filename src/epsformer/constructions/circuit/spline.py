@@ -12,10 +12,10 @@ from epsformer.constructions.circuit import kinks, squares
 from epsformer.constructions.circuit.fitting import Fit, Floats, fit
 from epsformer.constructions.circuit.reflections import Reflections, plan_reflections, reflect
 from epsformer.constructions.circuit.schedule import Claim, Schedule, ramp
-from epsformer.formula.program.curve import Curve
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import ONE, ZERO, Span, exact, nearest
 from epsformer.model.weights import UNITS
+from epsformer.numeric.rational import ONE, ZERO, Span, exact, nearest
+from epsformer.program.curve import Curve
+from epsformer.program.form import Form
 
 MAX_KNOTS = 1200
 LEVELS = (3, 2, 4, 1, 0)  # the values of m to try, the likeliest first

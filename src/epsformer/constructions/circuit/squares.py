@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 from epsformer.constructions.blocks import Unit
 from epsformer.constructions.circuit.schedule import Claim, Schedule, ramp
-from epsformer.formula.program.form import Form
-from epsformer.formula.program.rational import Q, Span, exact, nearest
 from epsformer.model.weights import UNITS
+from epsformer.numeric.rational import Q, Span, exact, nearest
+from epsformer.program.form import Form
 
 MAX_FOLDS = 40  # the remainder is then far below any rounding
 

@@ -18,9 +18,9 @@ from epsformer.constructions.size import largest_mesh, sized, too_large, two_dig
 from epsformer.constructions.tabulate import Tabulator
 from epsformer.errors import EpsformerError
 from epsformer.formula.enclose import enclose
-from epsformer.formula.interval import Interval
 from epsformer.model.exact import MAX_BITS
 from epsformer.model.plan import Plan
+from epsformer.numeric.interval import Interval
 from epsformer.problem import Problem
 
 MAX_RAMP_BITS = 900  # a ramp's slope must be a finite float64

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from epsformer.formula.enclose import enclose, enclose_gradient
 from epsformer.formula.evaluate import evaluate
 from epsformer.formula.graph import Graph
-from epsformer.formula.interval import Interval
+from epsformer.numeric.interval import Interval
 
 Array = NDArray[np.float64]
 

@@ -20,8 +20,8 @@ from epsformer.errors import CheckError, EpsformerError
 from epsformer.export.vnnlib.extremes import Array, Objective
 from epsformer.formula.enclose import enclose
 from epsformer.formula.graph import Graph
-from epsformer.formula.interval import Interval
 from epsformer.model.data import ModelData
+from epsformer.numeric.interval import Interval
 from epsformer.runtime import reference
 
 SIDES = (1 / 2, 1 / 4, 1 / 8, 1 / 16)  # of a box, as shares of the domain's

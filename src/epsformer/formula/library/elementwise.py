@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from epsformer.formula.expression import Expr, constant, make
-from epsformer.formula.graph import UNARY
 from epsformer.formula.library.arguments import condition, lift, members
+from epsformer.numeric.functions import UNARY
 
 ZERO, ONE = constant(0.0), constant(1.0)
 

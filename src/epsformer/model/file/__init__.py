@@ -8,10 +8,10 @@ import os
 
 from epsformer.errors import EpsformerError
 from epsformer.files import PathLike, atomic
-from epsformer.model.data import ModelData
+from epsformer.model.data import FORMAT, ModelData
 from epsformer.model.file import container, document
 from epsformer.model.file.decode import decode
-from epsformer.model.file.encode import FORMAT, encode
+from epsformer.model.file.encode import encode
 from epsformer.problem.values import path_name
 from epsformer.text import printable
 

@@ -34,6 +34,7 @@ def decode(content: Record, tensors: Mapping[str, NDArray[Any]]) -> ModelData:
         labels=tuple(_label(label, weights) for label in content.records("labels")),
         claims=content.record("claims").content,
         extras=unread.extras(),
+        format=content.whole("format", 1),
     )
     exact_weights(data)  # refuses float tensors that are not their nearest roundings
     return data

@@ -10,7 +10,6 @@ from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData
 from epsformer.problem import Problem
 
-FORMAT = 1
 TABLE_INPUTS = "table.inputs"
 TABLE_OUTPUTS = "table.outputs"
 TABLE_NAMES = ("input_names", "output_names")
@@ -21,7 +20,7 @@ def encode(data: ModelData) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """The document and the C-ordered tensors."""
     problem = data.problem
     content = {
-        "format": FORMAT,
+        "format": data.format,
         "method": problem.method,
         "tokens": problem.tokens,
         "features": problem.features,

@@ -48,7 +48,7 @@ class Tensors:
         if not least <= width <= MAX_WIDTH:
             raise EpsformerError(f"its width must be from {least} to {MAX_WIDTH:,}, got {width:,}")
         expected = shapes(problem.tokens, width, depth, self.length("attn.block", 0))
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for field, name in TENSOR_NAMES.items():
             dtype = "int64" if field == "attn_block" else problem.dtype
             arrays[field] = self.take(name, expected[field], dtype)

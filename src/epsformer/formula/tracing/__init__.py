@@ -1,0 +1,1 @@
+"""From a NumPy callable to a graph."""

@@ -1,0 +1,1 @@
+"""Numbers: exact rationals, intervals, Arb, and the functions of one variable."""
