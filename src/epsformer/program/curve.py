@@ -1,6 +1,7 @@
 """The functions of one variable that a circuit approximates by a spline."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +47,20 @@ class Curve:
         """Given ``enclose(t)``: on which intervals t the curve is finite and has no jump."""
         finite = np.isfinite(values.lo) & np.isfinite(values.hi)
         return finite & (values.lo == values.hi) if self.name in JUMPS else finite
+
+    def to_json(self) -> Any:
+        return [self.name, self.parameter]
+
+    def text(self, argument: str) -> str:
+        """
+        >>> Curve("power", -1.0).text("x + 1"), Curve("sin").text("x")
+        ('(x + 1)**-1', 'sin(x)')
+        """
+        if self.name not in ("power", "base"):
+            return f"{self.name}({argument})"
+        operand = argument if argument.isidentifier() else f"({argument})"
+        number = repr(self.parameter).removesuffix(".0")
+        return f"{operand}**{number}" if self.name == "power" else f"{number}**{operand}"
 
 
 EXP, ROOT = Curve("exp"), Curve("power", 0.5)
