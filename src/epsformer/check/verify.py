@@ -24,7 +24,7 @@ def verify(data: ModelData, function: Graph | None = None) -> Certificate:
     """
     derive = import_module(f"epsformer.check.{data.problem.method}").derive
     try:
-        results = [derive(replace(data, problem=p)) for p in _readings(data.problem, function)]
+        results = [derive(replace(data, problem=p)) for p in _readings(data, function)]
     except CheckError as error:
         raise _located(data, error) from None
     except EpsformerError as error:
@@ -36,22 +36,25 @@ def verify(data: ModelData, function: Graph | None = None) -> Certificate:
     return results[0]
 
 
-def _readings(problem: Problem, function: Graph | None) -> list[Problem]:
+def _readings(data: ModelData, function: Graph | None) -> list[Problem]:
     """The problem as its text says, and as its graphs say if that differs. Both must hold.
 
     People read the text, and exports and reports use the graphs.
     """
+    problem = data.problem
     shape, where = (problem.tokens, problem.features), problem.where
     if function is not None:
         problem = replace(problem, graph=function, formula=None)
-    graph = problem.graph if problem.formula is None else parse(problem.formula, *shape)
+    graph = (
+        problem.graph if problem.formula is None else parse(problem.formula, *shape, data.format)
+    )
     if graph is not None:
         expected, actual = (*shape, problem.outputs), (graph.tokens, graph.features, graph.outputs)
         if actual != expected:
             raise CheckError(
                 f"the model's tokens, features and outputs are {expected}, the function's {actual}"
             )
-    condition = None if where is None else parse_condition(where, *shape)
+    condition = None if where is None else parse_condition(where, *shape, data.format)
     if _same(graph, problem.graph) and _same(condition, problem.condition):
         return [problem]
     return [replace(problem, graph=graph, condition=condition), problem]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from epsformer.formula.graph import STRUCTURE, Graph, Node
-from epsformer.formula.walk import batch_last, chunks, rearrange, walk
+from epsformer.formula.walk import batch_last, chunks, matrix_product, rearrange, walk
 from epsformer.numeric.functions import FUNCTIONS, Array
 
 _ELEMENTWISE: dict[str, Callable[[Array, Array], Array]] = {
@@ -48,6 +48,11 @@ def compute(node: Node, operands: Sequence[Array]) -> Array:
         return _ELEMENTWISE[op](operands[0], operands[1])
     if op in STRUCTURE:
         return rearrange(node, operands)
+    if op == "matmul":
+        return matrix_product(operands[0], operands[1])
+    if op == "where":
+        test, chosen, other = operands
+        return np.where(test == 1, chosen, np.where(test == 0, other, np.nan))
     (a,) = operands
     if op in FUNCTIONS:
         return FUNCTIONS[op].numpy(a)

@@ -98,7 +98,8 @@ def make(
         return first.typed(boolean)
     values = [a.value[..., None] for a in operands if a.value is not None]
     if len(values) == len(operands):
-        spend(scratch=sum(value.size for value in values))
+        products = math.prod(shape) * first.shape[-1] if op == "matmul" else 0
+        spend(scratch=sum(value.size for value in values) + products // 16)
         with np.errstate(all="ignore"):
             return constant(compute(node, values)[..., 0]).typed(boolean)
     return Expr(node, tuple(operands), boolean)

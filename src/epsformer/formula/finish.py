@@ -79,6 +79,9 @@ def _origins(node: Node, operands: list[tuple[tuple[int, ...], Origins]]) -> Ori
     found: Origins = [frozenset()] * len(node.shape)
     if node.op == "transpose":
         return [operands[0][1][i] for i in node.indices]
+    if node.op == "matmul":
+        (_, a), (_, b) = operands
+        return [*map(frozenset.union, a[:-2], b[:-2]), a[-2], b[-1]]
     if node.op == "reshape":
         kept = [(n, o) for n, o in zip(*operands[0], strict=True) if n > 1]
         if [n for n, _ in kept] != [n for n in node.shape if n > 1]:

@@ -8,6 +8,9 @@ Everything else that a user can write is spelled in these operations:
 ``const``       ``value``, a finite float64 array; sub-expressions without x are folded
 ELEMENTWISE     two operands, broadcast. ``less`` and ``less_equal`` give 0 or 1
 UNARY           one operand
+``matmul``      (..., p, q) and (..., q, r), of equal rank, give (..., p, r); the rest broadcast
+``where``       (test, a, b), broadcast: a where test is 1, b where it is 0. Only the chosen
+                one need be defined
 REDUCTIONS      along ``axis``, which is kept with length 1
 ALONG           along ``axis``, which keeps its length
 ``reshape``     to the node's shape, in C order
@@ -41,16 +44,27 @@ class Node:
     value: NDArray[np.float64] | None = None
 
 
+@dataclass(frozen=True)
+class Name:
+    """What the user calls a node. A ``kept`` one was marked with ``named``, and is never fused."""
+
+    node: int
+    text: str
+    kept: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
     """A function of x. Node 0 is the input, and the last node is the result.
 
     A function's result has shape (tokens, outputs). A condition's result has any shape and
     entries 0 or 1, and the condition holds where all are 1: "and" is ``minimum``, "or" is
-    ``maximum`` and "not" is 1 minus its operand.
+    ``maximum`` and "not" is 1 minus its operand. ``names`` have distinct texts, and no bearing
+    on the function.
     """
 
     nodes: tuple[Node, ...]
+    names: tuple[Name, ...] = ()
 
     @property
     def tokens(self) -> int:

@@ -35,6 +35,12 @@ def sources(graph: Graph, index: int, chosen: Mask) -> dict[int, Mask]:
             hit = np.zeros(ends[-1], bool)
             hit[rearrange(node, numbers)[mask]] = True
             found = [hit[n[..., 0]] for n in numbers]
+        elif node.op == "matmul":
+            lines = mask.any(-1, keepdims=True), mask.any(-2, keepdims=True)
+            found = [
+                _before_broadcast(np.broadcast_to(line, mask.shape[:-2] + shape[-2:]), shape)
+                for line, shape in zip(lines, shapes, strict=True)
+            ]
         elif node.op in (*REDUCTIONS, *ALONG):
             found = [np.broadcast_to(mask.any(node.axis, keepdims=True), shapes[0])]
         else:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from epsformer.formula.graph import STRUCTURE, Node
+from epsformer.formula.matrices import product_range
 from epsformer.formula.walk import rearrange
 from epsformer.numeric.elementary import apply, power
 from epsformer.numeric.functions import UNARY
@@ -35,6 +36,10 @@ def node_range(node: Node, operands: Sequence[Interval]) -> Interval:
         return _ELEMENTWISE[op](operands[0], operands[1])
     if op in STRUCTURE:
         return rearranged(node, operands)
+    if op == "matmul":
+        return product_range(operands[0], operands[1])
+    if op == "where":
+        return chosen(*operands)
     (a,) = operands
     if op in UNARY:
         return apply(op, a)
@@ -49,6 +54,12 @@ def node_range(node: Node, operands: Sequence[Interval]) -> Interval:
     if op == "logsumexp":
         return Interval(_logsumexp(a.lo, axis).lo, _logsumexp(a.hi, axis).hi)
     return softmax(a, axis)
+
+
+def chosen(test: Interval, a: Interval, b: Interval) -> Interval:
+    """``a`` where the test surely holds, ``b`` where it surely fails, and else either."""
+    either = a.hull(b).only(test.defined)
+    return Interval.where(test.lo == 1, a, Interval.where(test.hi == 0, b, either))
 
 
 def rearranged(node: Node, operands: Sequence[Interval], extra: int = 1) -> Interval:

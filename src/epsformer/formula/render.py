@@ -9,7 +9,7 @@ LONG = 2_000  # characters of a whole formula
 _ATOM, _SIGN = 9, 4
 _INFIX = {
     **{"less": (" < ", 1), "less_equal": (" <= ", 1), "add": (" + ", 2), "sub": (" - ", 2)},
-    **{"mul": ("*", 3), "div": ("/", 3), "pow": ("**", 5)},
+    **{"mul": ("*", 3), "div": ("/", 3), "matmul": (" @ ", 3), "pow": ("**", 5)},
 }
 _MAX_DEPTH = 60
 

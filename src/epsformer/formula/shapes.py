@@ -1,5 +1,6 @@
 """The shape of each operation's result: one rule for new graphs and for loaded ones."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -9,6 +10,7 @@ from epsformer.formula.limits import (
     MAX_CONSTANTS,
     MAX_ENTRIES,
     MAX_NODES,
+    MAX_PRODUCTS,
     MAX_RANK,
     MAX_TOKENS,
     MAX_WORK,
@@ -17,6 +19,7 @@ from epsformer.numeric.functions import UNARY
 
 Shape = tuple[int, ...]
 WITH_AXIS = (*REDUCTIONS, *ALONG, "take", "concat")
+_OPERANDS = {**dict.fromkeys((*ELEMENTWISE, "matmul"), 2), "where": 3}
 
 
 def checked(shape: Sequence[int]) -> Shape:
@@ -54,12 +57,17 @@ def result_shape(
     op: str, operands: Sequence[Shape], axis: int, indices: Shape, target: Shape
 ) -> Shape:
     """The shape of ``op`` on these operands. ``target`` is that of a reshape or a broadcast."""
-    count = 2 if op in ELEMENTWISE else max(len(operands), 1) if op == "concat" else 1
+    count = max(len(operands), 1) if op == "concat" else _OPERANDS.get(op, 1)
     if len(operands) != count:
         raise EpsformerError(f"{op} takes {count} operand(s), not {len(operands)}")
     first = operands[0]
-    if op in ELEMENTWISE:
-        return broadcast_shape(first, operands[1])
+    if op in (*ELEMENTWISE, "where"):
+        return functools.reduce(broadcast_shape, operands)
+    if op == "matmul":
+        a, b = operands
+        if len(a) != len(b) or len(a) < 2 or a[-1] != b[-2]:
+            raise EpsformerError(f"cannot multiply matrices of shapes {a} and {b}")
+        return checked((*broadcast_shape(a[:-2], b[:-2]), a[-2], b[-1]))
     if op in UNARY:
         return first
     if op in WITH_AXIS:
@@ -101,10 +109,16 @@ def _along(op: str, operands: Sequence[Shape], axis: int, indices: Shape) -> Sha
 def require_small(nodes: Sequence[Node]) -> None:
     """Refuses a graph that is past a limit as a whole."""
     sizes = [math.prod(node.shape) for node in nodes]
+    products = sum(
+        size * nodes[node.args[0]].shape[-1]
+        for node, size in zip(nodes, sizes, strict=True)
+        if node.op == "matmul"
+    )
     stored = sum(len(n.indices) if n.value is None else n.value.size for n in nodes)
     for what, count, limit in (
         ("operations", len(nodes), MAX_NODES),
         ("array entries in all", sum(sizes), MAX_WORK),
+        ("multiplications in matrix products", products, MAX_PRODUCTS),
         ("constants and indices", stored, MAX_CONSTANTS),
     ):
         if count > limit:

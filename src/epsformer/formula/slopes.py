@@ -10,6 +10,7 @@ import numpy as np
 
 from epsformer.formula import ranges
 from epsformer.formula.graph import STRUCTURE, Node
+from epsformer.formula.matrices import product_range
 from epsformer.numeric.elementary import PI, apply, normal_cdf, power
 from epsformer.numeric.functions import JUMPS
 from epsformer.numeric.interval import Interval
@@ -59,6 +60,8 @@ def node_slopes(
         return ranges.rearranged(node, full, extra=2)
     if op in (*JUMPS, "less", "less_equal"):  # flat, unless there may be a jump
         return _spread(CONSTANT, y).only(y.lo == y.hi)
+    if op == "where":  # as for a jump, there is no slope where the test may change
+        return _spread(ranges.chosen(a, slopes[1], slopes[2]), y).only(a.lo == a.hi)
     if len(values) == 2:
         return _spread(_binary(node, y, a, values[1], da, slopes[1]), y)
     if op in _DERIVATIVES:
@@ -89,6 +92,11 @@ def _binary(
         if node.args[0] == node.args[1]:
             return _chain(2 * a, da)
         return _plus(_chain(b, da), _chain(a, db))
+    if op == "matmul":
+        return _plus(
+            da if da is CONSTANT else product_range(_spread(da, a), b, extra=2),
+            db if db is CONSTANT else product_range(a, _spread(db, b), extra=2),
+        )
     if op == "div":
         return _plus(da, _chain(-y, db)) / b
     if op == "pow":

@@ -17,6 +17,7 @@ import numpy as np
 
 from epsformer.formula.graph import ALONG, ELEMENTWISE, REDUCTIONS, Graph, Node
 from epsformer.formula.render import describe
+from epsformer.numeric.functions import Array
 
 Action = tuple[int, ...] | None
 UNIFORM, FIXED, TOKENS = None, (), (1,)
@@ -85,14 +86,21 @@ def _step(graph: Graph, node: Node, operands: list[list[Action]]) -> list[Action
         return [
             UNIFORM if (value == value.take([0], i)).all() else FIXED for i in range(value.ndim)
         ]
-    if op in (*ELEMENTWISE, "broadcast"):
+    values = [graph.nodes[arg].value for arg in node.args]
+    if op == "matmul":  # the sum over q of products with the axes (..., p, q, r)
+        (a, b), (left, right) = operands, values
+        factors = [[*a, UNIFORM], [*b[:-2], UNIFORM, *b[-2:]]]
+        values = [
+            None if left is None else left[..., None],
+            None if right is None else right[..., None, :, :],
+        ]
+        *rest, _, columns = _entrywise(factors, values, graph.tokens)
+        return [*rest, columns]
+    if op in (*ELEMENTWISE, "where", "broadcast"):
         operands = [[UNIFORM] * (len(node.shape) - len(a)) + a for a in operands]
     first = operands[0]
-    if op in ELEMENTWISE:
-        for arg, other in zip(node.args, operands[::-1], strict=True):
-            if (found := _with_constant(graph, node, graph.nodes[arg], other)) is not None:
-                return found
-        return _join(operands)
+    if op in (*ELEMENTWISE, "where"):
+        return _entrywise(operands, values, graph.tokens)
     if op == "transpose":
         return [first[i] for i in node.indices]
     if op == "reshape":
@@ -115,6 +123,16 @@ def _step(graph: Graph, node: Node, operands: list[list[Action]]) -> list[Action
     return [*first[:axis], action, *first[axis + 1 :]]
 
 
+def _entrywise(operands: list[list[Action]], values: list[Array | None], n: int) -> list[Action]:
+    """The actions of the operands that depend on x, and then of each constant."""
+    moving = [a for a, value in zip(operands, values, strict=True) if value is None]
+    joined = _join(moving or operands)
+    for actions, value in zip(operands, values, strict=True):
+        if value is not None:
+            joined = _with_constant(value, joined, n) or _join([joined, actions])
+    return joined
+
+
 def _join(operands: list[list[Action]]) -> list[Action]:
     """Operands that are combined entry by entry must move alike."""
     joined: list[Action] = []
@@ -126,15 +144,10 @@ def _join(operands: list[list[Action]]) -> list[Action]:
     return joined
 
 
-def _with_constant(
-    graph: Graph, node: Node, operand: Node, other: list[Action]
-) -> list[Action] | None:
-    """The actions, if ``operand`` is a constant like eye(n): it varies along two token axes, yet
+def _with_constant(value: Array, other: list[Action], n: int) -> list[Action] | None:
+    """The actions, if ``value`` is a constant like eye(n): it varies along two token axes, yet
     is unchanged when both are permuted. A swap and a cycle generate all permutations."""
-    if operand.value is None:
-        return None
-    n = graph.tokens
-    value = operand.value.reshape((1,) * (len(node.shape) - len(operand.shape)) + operand.shape)
+    value = value.reshape((1,) * (len(other) - value.ndim) + value.shape)
     varying = [i for i in range(value.ndim) if (value != value.take([0], i)).any()]
     moving = [i for i in varying if other[i]]
     free = [i for i in varying if other[i] is UNIFORM and value.shape[i] == n]

@@ -47,6 +47,13 @@ def batch_last(array: NDArray[Any]) -> NDArray[Any]:
     return np.ascontiguousarray(array.transpose(1, 2, 0))
 
 
+def matrix_product(a: NDArray[Any], b: NDArray[Any], extra: int = 1) -> NDArray[Any]:
+    """``matmul``, on arrays with ``extra`` further axes at the end."""
+    axes = (-2 - extra, -1 - extra)
+    left, right = (np.ascontiguousarray(np.moveaxis(m, axes, (-2, -1))) for m in (a, b))
+    return np.moveaxis(left @ right, (-2, -1), axes)
+
+
 def rearrange(node: Node, arrays: Sequence[NDArray[Any]], extra: int = 1) -> NDArray[Any]:
     """A STRUCTURE operation, on arrays with ``extra`` further axes at the end."""
     first = arrays[0]

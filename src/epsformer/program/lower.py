@@ -103,6 +103,23 @@ class _Lowering:
             return Lanes(np.array(forms, object).reshape(node.shape))
         if node.op in ELEMENTWISE:
             return combine(algebra, self.pairs[node.op], *operands)
+        if node.op == "matmul":
+            a, b = operands
+            a = Lanes(a.forms[..., None], a.axis)
+            later = b.axis is not None and b.axis >= len(node.shape) - 2
+            b = Lanes(
+                b.forms[..., None, :, :], b.axis + 1 if b.axis is not None and later else b.axis
+            )
+            total = self._reduce(
+                "sum", combine(algebra, self.pairs["mul"], a, b), len(node.shape) - 1
+            )
+            axis = None if total.axis is None else min(total.axis, len(node.shape) - 1)
+            return Lanes(total.forms[..., 0, :], axis)
+        if node.op == "where":
+            test, a, b = operands
+            other = test.map(lambda holds: constant(ONE) - holds)
+            parts = [combine(algebra, self.pairs["mul"], *pair) for pair in ((test, a), (other, b))]
+            return combine(algebra, Form.__add__, *parts)
         if node.op in UNARY:
             return operands[0].map(partial(algebra.apply, node.op))
         if node.op in STRUCTURE:

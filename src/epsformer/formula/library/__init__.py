@@ -1,16 +1,26 @@
 """NumPy's functions on expressions: the one whitelist for formulas and traced callables."""
 
+import contextlib
+import contextvars
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from epsformer.errors import EpsformerError
-from epsformer.formula.library import creation, elementwise, products, reductions, structure
+from epsformer.formula.budget import budget
+from epsformer.formula.library import (
+    creation,
+    elementwise,
+    format1,
+    products,
+    reductions,
+    structure,
+)
 
-__all__ = ["METHODS", "NAMES", "call", "call_method"]
+__all__ = ["METHODS", "NAMES", "call", "call_method", "reading"]
 
 NAMES: dict[str, Callable[..., Any]] = {
     **creation.NAMES,
@@ -25,11 +35,25 @@ METHODS = (
     *("take", "trace", "transpose", "var"),
 )
 _signature = functools.cache(inspect.signature)
+_FORMAT = contextvars.ContextVar("format", default=2)
+
+
+@contextlib.contextmanager
+def reading(format: int) -> Iterator[None]:
+    """The context for reading one function, with the names spelled as in this file format."""
+    token = _FORMAT.set(format)
+    try:
+        with budget():
+            yield
+    finally:
+        _FORMAT.reset(token)
 
 
 def call(name: str, args: Sequence[Any], keywords: Mapping[str, Any] | None = None) -> Any:
     """The function ``name`` of these arguments, or a refusal that says what it takes."""
     function, keywords = NAMES[name], keywords or {}
+    if _FORMAT.get() == 1:
+        function = format1.NAMES.get(name, function)
     signature = _signature(function)
     try:
         signature.bind(*args, **keywords)

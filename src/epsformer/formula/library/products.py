@@ -1,29 +1,35 @@
-"""Matrix products, as a broadcast product and a sum."""
+"""Products of matrices and vectors, and parts of a matrix."""
 
-import functools
-import operator
-import re
 from collections.abc import Callable
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 import numpy as np
 
 from epsformer.errors import EpsformerError
-from epsformer.formula.expression import Expr, constant
-from epsformer.formula.library.arguments import integer, lift
+from epsformer.formula.expression import Expr, constant, make
+from epsformer.formula.library.arguments import axes_of, integer, lift
+from epsformer.formula.library.contraction import contract, einsum
 from epsformer.formula.library.reductions import reduce
 from epsformer.formula.library.structure import (
+    at_least,
     expand_dims,
     pick,
     ravel,
-    reshape,
     squeeze,
-    transpose,
 )
 from epsformer.formula.shapes import checked
 
 
 def matmul(x1: Any, x2: Any) -> Expr:
+    """With a vector it is a product and a sum, which is no larger than the other operand."""
+    a, b = lift(x1), lift(x2)
+    if min(a.ndim, b.ndim) < 2 or (a.boolean and b.boolean):
+        return matmul_by_terms(a, b)
+    return make("matmul", [at_least(a, b.ndim), at_least(b, a.ndim)])
+
+
+def matmul_by_terms(x1: Any, x2: Any) -> Expr:
     a, b = lift(x1), lift(x2)
     if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
         raise EpsformerError(f"cannot multiply matrices of shapes {a.shape} and {b.shape}")
@@ -35,38 +41,34 @@ def matmul(x1: Any, x2: Any) -> Expr:
     return reduce(total, expand_dims(a, -1) * expand_dims(b, -3), -2)
 
 
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Expr:
+    a, b = lift(a), lift(b)
+    if isinstance(axes, list | tuple) and len(axes) == 2:
+        mine, theirs = (axes_of(axes[i], m.ndim) for i, m in enumerate((a, b)))
+    elif 0 <= (count := integer(axes)) <= min(a.ndim, b.ndim):
+        mine, theirs = tuple(range(a.ndim - count, a.ndim)), tuple(range(count))
+    else:
+        raise EpsformerError(f"cannot contract {count} axes of shapes {a.shape} and {b.shape}")
+    if [a.shape[i] for i in mine] != [b.shape[i] for i in theirs]:
+        raise EpsformerError(f"axes {mine} of shape {a.shape} do not match {theirs} of {b.shape}")
+    left = ascii_lowercase[: a.ndim]
+    right = [
+        left[mine[theirs.index(i)]] if i in theirs else ascii_uppercase[i] for i in range(b.ndim)
+    ]
+    kept = [c for c in (*left, *right) if (c in left) != (c in right)]
+    return contract([left, "".join(right)], [a, b], "".join(kept))
+
+
 def dot(a: Any, b: Any) -> Expr:
     a, b = lift(a), lift(b)
-    if b.ndim > 2:
-        raise EpsformerError(f"dot takes at most 2 axes on the right, not {b.ndim}; use einsum")
-    return matmul(a, b) if a.ndim and b.ndim else a * b
+    if not a.ndim or not b.ndim:
+        return a * b
+    return matmul(a, b) if b.ndim <= 2 else tensordot(a, b, (-1, -2))
 
 
-def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Expr:
-    text = subscripts.replace(" ", "") if isinstance(subscripts, str) else ""
-    if not re.fullmatch(r"[a-zA-Z,]+(->[a-zA-Z]*)?", text):
-        raise EpsformerError('einsum takes subscripts such as "ij,kj->ik", without "..."')
-    inputs, arrow, output = text.partition("->")
-    letters = sorted(set(inputs) - {","})
-    kept = list(output) if arrow else [c for c in letters if inputs.count(c) == 1]
-    terms, arrays = inputs.split(","), [lift(a) for a in operands]
-    if [len(set(t)) for t in terms] != [a.ndim for a in arrays] or set(kept) - set(letters):
-        raise EpsformerError(
-            f"einsum subscripts {text!r} do not name each axis of shapes "
-            f"{[a.shape for a in arrays]} once"
-        )
-    order = kept + [c for c in letters if c not in kept]
-    if len(order) != len(letters) or any(len(set(t)) < len(t) for t in terms):
-        raise EpsformerError(f"einsum subscripts {text!r} repeat a letter; use diagonal or trace")
-    factors = [
-        reshape(
-            transpose(a, [term.index(c) for c in order if c in term]),
-            [a.shape[term.index(c)] if c in term else 1 for c in order],
-        )
-        for term, a in zip(terms, arrays, strict=True)
-    ]
-    product = functools.reduce(operator.mul, factors)
-    return reduce("max" if product.boolean else "sum", product, tuple(range(len(kept), len(order))))
+def inner(a: Any, b: Any) -> Expr:
+    a, b = lift(a), lift(b)
+    return tensordot(a, b, (-1, -1)) if a.ndim and b.ndim else a * b
 
 
 def cross(a: Any, b: Any) -> Expr:
@@ -100,6 +102,8 @@ def diag(v: Any) -> Expr:
 NAMES: dict[str, Callable[..., Any]] = {
     "matmul": matmul,
     "dot": dot,
+    "inner": inner,
+    "tensordot": tensordot,
     "outer": lambda a, b: expand_dims(ravel(a), 1) * ravel(b),
     "einsum": einsum,
     "cross": cross,

@@ -5,7 +5,6 @@ from typing import Any
 
 from epsformer.errors import EpsformerError
 from epsformer.formula import library
-from epsformer.formula.budget import budget
 from epsformer.formula.expression import Expr, variable
 from epsformer.formula.finish import function_graph, to_graph
 from epsformer.formula.graph import Graph
@@ -27,28 +26,28 @@ _PREFIX = {"not": "logical_not", "~": "logical_not", "-": "negative", "+": "posi
 _TOO_DEEP = f"the formula is nested too deeply; the limit is {MAX_NESTING} levels"
 
 
-def parse(text: str, tokens: int, features: int) -> Graph:
-    """The graph of a formula. Its result has shape (tokens, outputs).
+def parse(text: str, tokens: int, features: int, format: int = 2) -> Graph:
+    """The graph of a formula, as a file of this ``format`` reads it: (tokens, outputs) values.
 
     >>> [node.op for node in parse("c = x - mean(x); c * c", 3, 1).nodes]
     ['input', 'mean', 'reshape', 'sub', 'mul']
     """
     x = variable(tokens, features)
-    return function_graph(x, _read(text, x))
+    return function_graph(x, _read(text, x, format))
 
 
-def parse_condition(text: str, tokens: int, features: int) -> Graph:
+def parse_condition(text: str, tokens: int, features: int, format: int = 2) -> Graph:
     """The graph of a condition, which holds where all entries of its result are 1."""
     x = variable(tokens, features)
-    result = _read(text, x)
+    result = _read(text, x, format)
     if not result.boolean:
         raise EpsformerError("a condition must be a comparison, such as sum(x*x) <= 1")
     return to_graph(x, result)
 
 
-def _read(text: str, x: Expr) -> Expr:
+def _read(text: str, x: Expr, format: int) -> Expr:
     try:
-        with budget():
+        with library.reading(format):
             return _Parser(text, x).formula()
     except RecursionError:
         raise EpsformerError(_TOO_DEEP) from None

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from epsformer.errors import EpsformerError, EpsformerWarning, TraceError
-from epsformer.formula import render
-from epsformer.formula.budget import budget
+from epsformer.formula import library, render
 from epsformer.formula.enclose import enclose
 from epsformer.formula.evaluate import evaluate
 from epsformer.formula.expression import Expr, variable
@@ -23,7 +22,7 @@ from epsformer.numeric.interval import Interval
 SPOT_CHECKS = 8
 
 
-def trace(f: Callable[..., Any], tokens: int, features: int) -> Graph:
+def trace(f: Callable[..., Any], tokens: int, features: int, format: int = 2) -> Graph:
     """The graph of ``f``, from a call on a stand-in for an array of shape (tokens, features).
 
     Raises TraceError if ``f`` cannot be recorded. Follow it with `spot_check`.
@@ -35,19 +34,19 @@ def trace(f: Callable[..., Any], tokens: int, features: int) -> Graph:
         f = types.MethodType(type(f).__call__, f)
     x, rebind = variable(tokens, features), Rebinder(buffers=False)
     try:
-        result = _record(rebind(f), x)
+        result = _record(rebind(f), x, format)
     except TraceError:
         if not rebind.made_buffer:
             raise
-        result = _record(Rebinder(buffers=True)(f), x)  # it may fill an np.zeros entry by entry
+        result = _record(Rebinder(buffers=True)(f), x, format)  # it may fill an np.zeros
     return function_graph(x, result)
 
 
-def _record(f: Callable[..., Any], x: Expr) -> Expr:
+def _record(f: Callable[..., Any], x: Expr, format: int) -> Expr:
     refusals: list[str] = []
     token = REFUSALS.set(refusals)
     try:
-        with budget():
+        with library.reading(format):
             returned = f(Traced(x))
             if returned is None:
                 raise TraceError("it returns None")
