@@ -6,7 +6,7 @@ Names are imported on first use, so that the command line starts without NumPy.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from epsformer.errors import CheckError, EpsformerError, EpsformerWarning, TraceError
+from epsformer.errors import CheckError, EpsformerError, EpsformerWarning, InternalError, TraceError
 
 if TYPE_CHECKING:
     from epsformer.api import Model, Trace, compile, load, plan, verify
@@ -14,13 +14,15 @@ if TYPE_CHECKING:
     from epsformer.model.data import Stage
     from epsformer.model.plan import Plan
     from epsformer.model.weights import Weights
-    from epsformer.problem import Table
+    from epsformer.problem import Architecture, Table
 
 __all__ = [
+    "Architecture",
     "Certificate",
     "CheckError",
     "EpsformerError",
     "EpsformerWarning",
+    "InternalError",
     "Model",
     "Plan",
     "Stage",
@@ -36,6 +38,7 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(("Model", "Trace", "compile", "load", "plan", "verify"), "api"),
+    "Architecture": "problem",
     "Certificate": "model.certificate",
     "Plan": "model.plan",
     "Stage": "model.data",

@@ -53,7 +53,7 @@ def test_layout_as_another_program_sees_it(path):
         "extra.hint": (3, 2), "extra.scalar": (),
     }  # fmt: skip
     keys = ("format", "tokens", "features", "outputs", "method")
-    assert [document[key] for key in keys] == [1, 3, 2, 2, "circuit"]
+    assert [document[key] for key in keys] == [2, 3, 2, 2, "circuit"]
     assert document["certificate"]["bound"] == 0.1
     assert document["domain"] == {"lo": -1, "hi": 1, "where": None, "condition": None}
 

@@ -11,6 +11,7 @@ import pytest
 
 import epsformer
 from epsformer import EpsformerError, EpsformerWarning, Model
+from epsformer.model.weights import TENSOR_NAMES
 from epsformer.runtime import reference
 from tests.api.models import ROWS, random_data
 
@@ -125,7 +126,7 @@ def test_grid_without_positions_covers_all_inputs():
 
 def test_multiprecision_is_picked_when_the_certificate_needs_it():
     data = random_data()
-    zeros = {name: 0 * array for name, array in vars(data.weights).items() if name != "attn_block"}
+    zeros = {name: 0 * getattr(data.weights, name) for name in TENSOR_NAMES if name != "attn_block"}
     zeros["b_2"][:2] = [[2.0**70], [-(2.0**70)]]  # float64 loses x here
     model = Model(
         replace(

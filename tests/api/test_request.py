@@ -110,7 +110,7 @@ REFUSALS = [
     ({"eps": None, "mesh": 0}, "mesh must be at least 1"),
     ({"eps": None, "mesh": 2.5}, "mesh must be a whole number"),
     ({"eps": None, "mesh": 4, "method": "circuit"}, "'circuit' has no mesh"),
-    ({"method": "fast"}, "'auto', 'proof', 'compact' or 'circuit', got 'fast'"),
+    ({"method": "fast"}, "'auto', 'proof', 'compact', 'circuit' or 'fit', got 'fast'"),
     ({"norm": 0.5}, "p >= 1"),
     ({"norm": "L2"}, "p >= 1"),
     ({"norm": math.nan}, "norm must be finite"),

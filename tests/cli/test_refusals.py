@@ -78,6 +78,6 @@ def test_refusal(command, cli, model):
 def test_a_bug_is_one_line_and_not_a_failed_check(cli, model, monkeypatch):
     monkeypatch.delenv("EPSFORMER_TRACEBACK")
     monkeypatch.setattr(summary, "model_fields", lambda _: 1 / 0)
-    (line,) = cli("info m.safetensors", 2).err.splitlines()
+    (line,) = cli("info m.safetensors", 3).err.splitlines()
     assert "ZeroDivisionError" in line
     assert "EPSFORMER_TRACEBACK" in line

@@ -4,20 +4,21 @@ import inspect
 import os
 from collections.abc import Callable
 from concurrent.futures import Executor
-from importlib import import_module
-from types import ModuleType
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
+from epsformer.api import building
 from epsformer.api.model import Model
 from epsformer.errors import EpsformerError
 from epsformer.files import PathLike
 from epsformer.model import file
 from epsformer.model.certificate import Certificate
 from epsformer.model.plan import Plan
-from epsformer.problem import Problem
-from epsformer.problem.request import Function, make_problem, with_function
+from epsformer.problem import Architecture
+from epsformer.problem.reading import with_function
+from epsformer.problem.request import Function, make_request
 from epsformer.problem.values import shown
 from epsformer.progress import Progress, silent
 
@@ -25,7 +26,7 @@ from epsformer.progress import Progress, silent
 def compile(
     f: Function,
     *,
-    tokens: int | None = None,
+    tokens: int | range | None = None,
     features: int | None = None,
     domain: tuple[ArrayLike, ArrayLike] | None = None,
     where: str | None = None,
@@ -34,11 +35,14 @@ def compile(
     method: str = "auto",
     norm: str | float | None = None,
     positions: bool | None = None,
+    architecture: str | Architecture | None = None,
+    causal: bool = False,
     lipschitz: float | None = None,
     dtype: DTypeLike = "float64",
     batched: bool = False,
     executor: Executor | None = None,
     checkpoint: PathLike | None = None,
+    max_calls: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Model:
@@ -47,19 +51,24 @@ def compile(
     Args:
         f: a formula in ``x``, a callable on an array (tokens, features), or a `Table`.
         tokens, features: the shape of a sample; 1 feature by default. A table brings its own.
+            For a circuit, ``tokens`` may be a range of lengths, which one model then serves.
         domain: (lo, hi), each a number or an array that broadcasts to (tokens, features).
         where: a condition that cuts the domain, such as ``"sum(x*x) <= 1"``.
         eps: the tolerance.
         mesh: for "proof" and "compact", the cells along an axis, in place of ``eps``.
-        method: "circuit", "compact" or "proof". "auto" is "compact" for a table or if ``mesh``,
-            ``lipschitz`` or a numeric ``norm`` is given, and otherwise "circuit".
-        norm: "sup" for circuits and tables; otherwise a p >= 1, by default 2.
+        method: "circuit", "fit", "compact" or "proof". "auto" is "compact" for a table or if
+            ``mesh``, ``lipschitz`` or a numeric ``norm`` is given, and otherwise "circuit".
+        norm: "sup" for circuits, fits and tables; otherwise a p >= 1, by default 2.
         positions: whether the model may have a positional encoding; by default, if f needs one.
+        architecture: "narrow", the default, has 2 heads of size 1 and 4 units a block. For "wide"
+            the compiler chooses the sizes, and an `Architecture` sets some or all of them.
+        causal: each token attends only to itself and to those before it.
         lipschitz: treat a callable as a black box with this constant, in the max norm.
-        dtype: "float64" or, for a circuit, "float32".
+        dtype: "float64" or, for a circuit or a fit, "float32".
         batched: the callable takes (batch, tokens, features).
         executor: runs the calls to a black box.
         checkpoint: where a black box's finished values are kept, to resume from.
+        max_calls: the most samples at which a fit may call the function.
         seed: the same arguments always give the same weights.
         progress: called with the name of a task, its steps done and its steps in all.
 
@@ -70,20 +79,20 @@ def compile(
         raise EpsformerError(
             f"progress must be a callable (task, done, total), got {shown(progress)}"
         )
-    problem = make_problem(
+    problem, job = make_request(
         f, tokens=tokens, features=features, domain=domain, where=where, eps=eps, mesh=mesh,
-        method=method, norm=norm, positions=positions, lipschitz=lipschitz, dtype=dtype,
-        batched=batched, executor=executor, checkpoint=checkpoint, seed=seed,
+        method=method, norm=norm, positions=positions, architecture=architecture, causal=causal,
+        lipschitz=lipschitz, dtype=dtype, batched=batched, executor=executor,
+        checkpoint=checkpoint, max_calls=max_calls, seed=seed,
     )  # fmt: skip
-    return Model(_construction(problem).build(problem, progress=progress or silent))
+    return Model(building.build(problem, job, progress or silent))
 
 
 def plan(f: Function, **arguments: Any) -> Plan:
     """The depth, bytes and bits of the model that `compile` would build from these arguments."""
     inspect.signature(compile).bind(f, **arguments)  # a misspelt name is a TypeError, as there
     arguments.pop("progress", None)
-    problem = make_problem(f, **arguments)
-    return _construction(problem).plan(problem)
+    return building.plan(*make_request(f, **arguments))
 
 
 def load(path: PathLike) -> Model:
@@ -107,8 +116,8 @@ def verify(
     if not isinstance(model, Model | str | os.PathLike):
         raise EpsformerError(f"model must be a Model or the path of one, got {shown(model)}")
     data = model.data if isinstance(model, Model) else file.load(model)
-    return check(data, None if function is None else with_function(data.problem, function).graph)
-
-
-def _construction(problem: Problem) -> ModuleType:
-    return import_module(f"epsformer.constructions.{problem.method}")
+    if function is None:
+        return check(data)
+    given = with_function(data.problem, function)
+    problem = replace(data.problem, shorter_graphs=given.shorter_graphs)
+    return check(replace(data, problem=problem), given.graph)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from epsformer.errors import EpsformerError, warn
 from epsformer.problem import Problem
 from epsformer.problem.domain import satisfies
+from epsformer.problem.text import lengths_text
 from epsformer.problem.values import real_array, shown_point
 
 Array = NDArray[Any]
@@ -29,6 +30,7 @@ class InputCheck:
         self._problem = problem
         self._place = place
         self._shape = (problem.tokens, problem.features)
+        self._shorter = {(n, problem.features) for n in problem.shorter}
         self._dtype = np.dtype(problem.dtype)
         self._largest = float(np.finfo(self._dtype).max)
         self._watch(not problem.is_zero_outside)
@@ -51,7 +53,7 @@ class InputCheck:
             x = real_array("x", x)
         single = x.ndim == 2
         batch = x[None] if single else x
-        if batch.shape[1:] != self._shape:
+        if batch.shape[1:] != self._shape and batch.shape[1:] not in self._shorter:
             raise EpsformerError(self._wrong_shape(x.shape))
         if len(batch) and not (self._plainly_in_box(batch) and self._plainly_covered(batch)):
             self._inspect(batch)
@@ -103,8 +105,12 @@ class InputCheck:
         nodes = () if self._problem.condition is None else self._problem.condition.nodes
         return max([self._lo.size, *(int(np.prod(node.shape)) for node in nodes)])
 
+    def _in_box(self, x: Array) -> Array:
+        n = x.shape[-2]
+        return np.asarray(((self._lo[:n] <= x) & (x <= self._hi[:n])).all(axis=(-2, -1)))
+
     def _covers(self, x: Array) -> Array:
-        in_box = ((self._lo <= x) & (x <= self._hi)).all(axis=(1, 2))
+        in_box = self._in_box(x)
         return np.asarray(in_box if self._box_decides else in_box & self._within_cut(x))
 
     def _within_cut(self, x: Array) -> Array:
@@ -130,7 +136,7 @@ class InputCheck:
     def _outside(self, index: int, sample: Array) -> str:
         if self._problem.table is not None:
             reason = "is not a row of the table"
-        elif ((self._lo <= sample) & (sample <= self._hi)).all():
+        elif self._in_box(sample):
             reason = f"is outside the set where {self._problem.where}"
         else:
             reason = "is outside the domain"
@@ -141,6 +147,11 @@ class InputCheck:
 
     def _wrong_shape(self, shape: tuple[int, ...]) -> str:
         n, d = self._shape
+        if self._shorter:
+            return (
+                f"x must have shape (batch, n, {d}), or (n, {d}) for one sample, where n is a "
+                f"certified length, {lengths_text(self._problem.lengths)}; got {shape}"
+            )
         message = f"x must have shape (batch, {n}, {d}), or ({n}, {d}) for one sample, got {shape}"
         if len(shape) in (1, 2) and (shape[-1] == n * d or (len(shape) == 1 and n * d == 1)):
             message += f": try x.reshape(-1, {n}, {d})"

@@ -5,7 +5,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
+from epsformer.api.building import build
 from epsformer.api.inputs import InputCheck
+from epsformer.api.listing import program_lines
 from epsformer.api.running import Runner
 from epsformer.api.trace import Trace, record
 from epsformer.errors import EpsformerError
@@ -14,8 +16,9 @@ from epsformer.model import file
 from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData, Stage
 from epsformer.model.weights import Weights
-from epsformer.problem import Method
-from epsformer.problem.text import function_text
+from epsformer.problem import Architecture, Method
+from epsformer.problem.request import make_request
+from epsformer.problem.text import function_text, lengths_text
 from epsformer.problem.values import path_name, shown
 from epsformer.text import clip
 
@@ -82,7 +85,28 @@ class Model:
         return self._data.weights.width
 
     @property
+    def architecture(self) -> Architecture:
+        """The heads, their size, and the feed-forward units of each block."""
+        return self._data.weights.architecture
+
+    @property
+    def causal(self) -> bool:
+        """Whether token j attends to tokens 0 to j only."""
+        return self._data.weights.causal
+
+    @property
+    def lengths(self) -> range:
+        """The numbers of tokens that the model takes and the certificate covers."""
+        return self._data.problem.lengths
+
+    @property
+    def program(self) -> str:
+        """The steps that a circuit computes, as text to read."""
+        return "\n".join(program_lines(self._data))
+
+    @property
     def tokens(self) -> int:
+        """The longest of `lengths`."""
         return self._data.problem.tokens
 
     @property
@@ -150,14 +174,16 @@ class Model:
         ``small`` is the model of an easier tier. True adds a standard one if this model has more
         than ten blocks, and False adds none.
         """
-        from epsformer.api.functions import compile
         from epsformer.export.vnnlib import SMALL_TIER_BLOCKS, to_vnnlib
 
         if not isinstance(small, Model | bool):
             raise EpsformerError(f"small must be a Model, True or False, got {shown(small)}")
         path = path_name("path", path)
         if small is True and self.depth > SMALL_TIER_BLOCKS:
-            small = compile("x * mean(x)", tokens=3, domain=(-1, 1), eps=0.01, dtype="float32")
+            request = make_request(
+                "x * mean(x)", tokens=3, domain=(-1, 1), eps=0.01, dtype="float32"
+            )
+            small = Model(build(*request))
         tier = small.data if isinstance(small, Model) else None
         to_vnnlib(self._data, path, instances=instances, seed=seed, timeout=timeout, small=tier)
 
@@ -169,9 +195,10 @@ class Model:
 
     def __repr__(self) -> str:
         text = " ".join(function_text(self._data.problem).split())
+        n = lengths_text(self.lengths)
         return (
             f"<epsformer.Model of {clip(text, 60)}: "
-            f"{self.method}, ({self.tokens}, {self.features}) -> ({self.tokens}, {self.outputs}), "
+            f"{self.method}, ({n}, {self.features}) -> ({n}, {self.outputs}), "
             f"depth {self.depth:,}, width {self.width}, {self.certificate}>"
         )
 

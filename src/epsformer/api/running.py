@@ -1,5 +1,6 @@
 """Choosing a runtime, and feeding it a batch in pieces so that memory stays bounded."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
@@ -9,8 +10,10 @@ from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError, warn
 from epsformer.model.data import ModelData
+from epsformer.model.weights import Weights
 from epsformer.problem.values import choice
 from epsformer.runtime import reference
+from epsformer.text import counted
 
 Array = NDArray[Any]
 
@@ -19,16 +22,20 @@ MAX_SCORES = 2**25  # attention scores that the reference pass may hold at once
 _PIECE_VALUES = 2**20
 
 
-def reference_step(data: ModelData) -> int:
+def reference_step(weights: Weights, tokens: int) -> int:
     """How many samples the reference pass may take at once."""
-    tokens, weights = data.problem.tokens, data.weights
-    scores = 2 * tokens**2 if len(weights.attn_block) else 0
+    scores = weights.heads * tokens**2 if len(weights.attn_block) else 0
     if scores > MAX_SCORES:
         raise EpsformerError(
             f"the reference pass holds every attention score, and {tokens:,} tokens are too many "
-            f"for that: the limit is {int((MAX_SCORES / 2) ** 0.5):,}. Call the model itself"
+            f"for that: with {counted(weights.heads, 'head')} the limit is "
+            f"{math.isqrt(MAX_SCORES // weights.heads):,}. Call the model itself"
         )
-    return max(1, _PIECE_VALUES // max(scores, tokens * weights.width))
+    return max(1, _PIECE_VALUES // max(scores, tokens * _widest(weights)))
+
+
+def _widest(weights: Weights) -> int:
+    return max(weights.width, weights.units, weights.heads * weights.head_size)
 
 
 class Runner:
@@ -50,7 +57,7 @@ class Runner:
         if runtime == "reference":
             forward = partial(reference.forward, self._data.weights, outputs=self._outputs)
             with np.errstate(all="ignore"):
-                return self._in_pieces(forward, x, reference_step(self._data))
+                return self._in_pieces(forward, x, reference_step(self._data.weights, x.shape[1]))
         from epsformer.runtime import multiprecision
 
         return self._in_pieces(partial(multiprecision.forward, self._data), x, self._object_step)

@@ -37,7 +37,7 @@ def record(data: ModelData, x: NDArray[Any], single: bool, by: str) -> Trace:
     """Run accepted inputs (batch, n, d), keeping the state after each "stage" or "block"."""
     weights = data.weights
     steps = len(data.stages) if choice("by", by, ("stage", "block")) == "stage" else weights.depth
-    shape = (steps + 1, len(x), weights.tokens, weights.width)
+    shape = (steps + 1, *x.shape[:2], weights.width)
     size = int(np.prod(shape, dtype=object)) * weights.pos.itemsize
     if size > MAX_TRACE_BYTES:
         raise EpsformerError(
@@ -47,7 +47,7 @@ def record(data: ModelData, x: NDArray[Any], single: bool, by: str) -> Trace:
         )
     blocks, labels = zip((0, "input"), *_steps(data, by), strict=True)
     states = np.empty(shape, weights.pos.dtype)
-    step = reference_step(data)
+    step = reference_step(weights, x.shape[1])
     for start in range(0, len(x), step):
         piece, kept = slice(start, start + step), 0
         with np.errstate(all="ignore"):

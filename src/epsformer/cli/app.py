@@ -33,7 +33,8 @@ def _overview(
 ) -> None:
     """Compile a function to Transformer weights, with a certificate of the error.
 
-    Start with 'epsformer demo'. Exit status: 0 done, 1 a check failed, 2 bad input or a refusal.
+    Start with 'epsformer demo'. Exit status: 0 done, 1 a check failed, 2 bad input or a refusal,
+    3 a bug in epsformer.
     """
 
 

@@ -20,6 +20,7 @@ def _option(panel: str, metavar: str | None, help: str, *names: str, **settings:
 
 
 _SHAPE, _HOW, _BOX, _DATA = "Inputs", "Accuracy and method", "Python functions", "Data files"
+_NET = "Architecture"
 
 
 def build(
@@ -30,7 +31,9 @@ def build(
     output: Annotated[
         str | None, Option("-o", "--output", metavar="MODEL", help="Where compile saves the model.")
     ] = None,
-    tokens: Annotated[int | None, _option(_SHAPE, "N", "Tokens in a sample.")] = None,
+    tokens: Annotated[
+        str | None, _option(_SHAPE, "N", "Tokens in a sample, or a range of lengths such as 1..64.")
+    ] = None,
     features: Annotated[int | None, _option(_SHAPE, "D", "Features of a token.")] = None,
     domain: Annotated[
         list[str] | None,
@@ -44,7 +47,7 @@ def build(
         int | None, _option(_HOW, "M", "Cells along an axis of a grid, in place of --eps.")
     ] = None,
     method: Annotated[
-        str, _option(_HOW, "NAME", "circuit, compact or proof.", "--method")
+        str, _option(_HOW, "NAME", "circuit, fit, compact or proof.", "--method")
     ] = "auto",
     norm: Annotated[str | None, _option(_HOW, "sup|P", "Worst case, or L_p for p >= 1.")] = None,
     positions: Annotated[
@@ -58,6 +61,15 @@ def build(
     ] = None,
     dtype: Annotated[str, _option(_HOW, "TYPE", "A circuit may be float32.")] = "float64",
     seed: Annotated[int, _option(_HOW, "S", "The same seed gives the same weights.")] = 0,
+    architecture: Annotated[
+        str | None, _option(_NET, "NAME", "narrow (2 heads of size 1, 4 units), or wide.")
+    ] = None,
+    heads: Annotated[int | None, _option(_NET, "H", "Exactly this many heads a block.")] = None,
+    head_size: Annotated[int | None, _option(_NET, "M", "Exactly this size of head.")] = None,
+    units: Annotated[int | None, _option(_NET, "R", "Exactly this many units a block.")] = None,
+    causal: Annotated[
+        bool, _option(_NET, None, "A token attends to none that comes after it.", "--causal")
+    ] = False,
     lipschitz: Annotated[
         float | None, _option(_BOX, "L", "Take it as a black box with this Lipschitz constant.")
     ] = None,
@@ -69,6 +81,9 @@ def build(
     ] = None,
     checkpoint: Annotated[
         str | None, _option(_BOX, "FILE", "Keep a black box's values here, to resume from.")
+    ] = None,
+    max_calls: Annotated[
+        int | None, _option(_BOX, "N", "The most samples at which a fit may call it.")
     ] = None,
     outputs: Annotated[
         list[str] | None, _option(_DATA, "COLUMN ...", "A table's output columns, or its array.")
@@ -96,17 +111,24 @@ def build(
         warn("--workers applies only if F is file.py:function: ignored")
     _require_flags(is_table, tokens, domain, eps if mesh is None else mesh)
 
+    lengths = request.read_tokens(tokens)
     arguments = request.read_domain(domain or (), features) | dict(
-        tokens=tokens, where=where, eps=eps, mesh=mesh, method=method, norm=request.read_norm(norm),
-        positions=positions, lipschitz=lipschitz, dtype=dtype, batched=batched,
-        checkpoint=checkpoint, seed=seed,
+        tokens=lengths, where=where, eps=eps, mesh=mesh, method=method,
+        norm=request.read_norm(norm), positions=positions, causal=causal,
+        architecture=request.read_architecture(architecture, heads, head_size, units),
+        lipschitz=lipschitz, dtype=dtype, batched=batched, checkpoint=checkpoint,
+        max_calls=max_calls, seed=seed,
     )  # fmt: skip
     with ExitStack() as stack:
         function: Any = f
         if is_table:
+            if isinstance(lengths, range):
+                raise EpsformerError(
+                    "a table takes no range of lengths: give one, as in --tokens 4"
+                )
             with progress_bar("reading"):
                 function = read_table(
-                    f, outputs=outputs or (), inputs=inputs or (), tokens=tokens,
+                    f, outputs=outputs or (), inputs=inputs or (), tokens=lengths,
                     features=features, decimal=decimal,
                 )  # fmt: skip
         elif reference is not None and workers is not None:

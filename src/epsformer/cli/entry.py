@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from epsformer.cli.terminal import complain, show_warning
-from epsformer.errors import CheckError, EpsformerError, EpsformerWarning
+from epsformer.errors import CheckError, EpsformerError, EpsformerWarning, InternalError
 
-DONE, CHECK_FAILED, REFUSED = 0, 1, 2
+DONE, CHECK_FAILED, REFUSED, BUG = 0, 1, 2, 3
 INTERRUPTED, BROKEN_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
@@ -43,8 +43,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("EPSFORMER_TRACEBACK"):
             raise
-        advice = "this is a bug in epsformer; set EPSFORMER_TRACEBACK=1 to see where"
-        return _stop(REFUSED, f"error: {type(error).__name__}: {error} ({advice})")
+        if not isinstance(error, InternalError):
+            error = InternalError(f"{type(error).__name__}: {error}")
+        return _stop(BUG, f"{error}. Set EPSFORMER_TRACEBACK=1 to see where")
     return DONE
 
 

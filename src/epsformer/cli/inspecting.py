@@ -9,6 +9,7 @@ import epsformer
 from epsformer.cli.functions import load_function, split_reference
 from epsformer.cli.options import ModelPath
 from epsformer.cli.terminal import progress_bar, say, say_fields
+from epsformer.errors import EpsformerError
 
 _STAGES_SHOWN = 60
 
@@ -16,11 +17,21 @@ _STAGES_SHOWN = 60
 def info(
     model: ModelPath,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    program: Annotated[
+        bool, Option("--program", help="Print the steps that a circuit computes.")
+    ] = False,
 ) -> None:
     """Show a model's function, size, certificate and stages."""
     from epsformer.cli import summary
 
-    data = epsformer.load(model).data
+    if program and as_json:
+        raise EpsformerError("give --program or --json, not both")
+    loaded = epsformer.load(model)
+    data = loaded.data
+    if program:
+        for line in loaded.program.split("\n"):
+            say(line)
+        return None
     if as_json:
         return say(json.dumps(summary.as_json(data), allow_nan=False))
     say_fields([*summary.model_fields(data), *summary.certificate_fields(data.certificate)])
@@ -49,7 +60,7 @@ def verify(
 ) -> None:
     """Derive a model's certificate anew from its weights."""
     from epsformer.cli import summary
-    from epsformer.problem.request import with_function
+    from epsformer.problem.reading import with_function
 
     loaded = epsformer.load(model)
     reference = None if function is None else split_reference(function)

@@ -11,6 +11,8 @@ from epsformer.cli.arguments import domain_ends
 from epsformer.errors import EpsformerError
 from epsformer.formula.evaluate import evaluate
 from epsformer.formula.parsing.parse import parse
+from epsformer.problem import Architecture
+from epsformer.text import quote
 
 _DATA_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|dat|np[yz]|xlsx?|ods|parquet|pkl|gz|zip)$", re.I)
 
@@ -33,6 +35,39 @@ def read_domain(flags: Sequence[str], features: int | None) -> dict[str, Any]:
             "for all features, or once for each"
         )
     return {"domain": (list(lo), list(hi)), "features": len(flags)}
+
+
+def read_tokens(word: str | None) -> int | range | None:
+    """A number, or a range that includes both its ends.
+
+    >>> read_tokens("8"), read_tokens("1..64")
+    (8, range(1, 65))
+    """
+    if word is None:
+        return None
+    try:
+        ends = [int(end) for end in word.split("..", 1)]
+    except ValueError:
+        raise EpsformerError(
+            f"--tokens takes a whole number, or a range such as 1..64, got {quote(word)}"
+        ) from None
+    if ends[0] > ends[-1]:
+        raise EpsformerError(f"--tokens {word} is reversed: the shortest length comes first")
+    return ends[0] if ends[0] == ends[-1] else range(ends[0], ends[1] + 1)
+
+
+def read_architecture(name: str | None, *sizes: int | None) -> str | Architecture | None:
+    """A name, or the heads, head size and units, of which the compiler chooses those left out."""
+    if name not in (None, "narrow", "wide"):
+        raise EpsformerError(f"--architecture must be narrow or wide, got {quote(str(name))}")
+    if all(size is None for size in sizes):
+        return name
+    if name == "narrow":
+        raise EpsformerError(
+            "--architecture narrow fixes all sizes: leave it out, or leave out --heads, "
+            "--head-size and --units"
+        )
+    return Architecture(*sizes)
 
 
 def read_norm(word: str | None) -> str | float | None:

@@ -51,9 +51,7 @@ def run(
         )  # fmt: skip
         y = _in_pieces(loaded, samples, progress)
     names = table.output_names if table else None
-    header = (
-        datafiles.output_header(loaded.tokens, loaded.outputs, names) if samples.header else None
-    )
+    header = datafiles.output_header(y.shape[1], loaded.outputs, names) if samples.header else None
     if output is None:
         return datafiles.write_rows(sys.stdout, y, header)
     with progress_bar("saving"):
@@ -71,7 +69,7 @@ def _in_pieces(model: "epsformer.Model", samples: "Samples", progress: Progress)
     from epsformer.api.running import Runner
 
     x, _ = InputCheck(model.data.problem, samples.place).accept(samples.values)
-    y = np.empty((len(x), model.tokens, model.outputs), model.weights.pos.dtype)
+    y = np.empty((*x.shape[:2], model.outputs), model.weights.pos.dtype)
     runner, done, step = Runner(model.data), 0, 1
     while done < len(x):
         progress("running", done, len(x))

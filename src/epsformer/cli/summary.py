@@ -11,7 +11,7 @@ from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData
 from epsformer.model.plan import Plan
 from epsformer.problem import Problem
-from epsformer.problem.text import box_text, function_text
+from epsformer.problem.text import architecture_text, box_text, function_text, lengths_text
 from epsformer.text import clip
 
 Fields = list[tuple[str, str]]
@@ -37,7 +37,7 @@ def problem_fields(problem: Problem, brief: bool = True) -> Fields:
 def network_fields(data: ModelData) -> Fields:
     """The model's shape, method and size."""
     problem, weights = data.problem, data.weights
-    n, d, k = problem.tokens, problem.features, problem.outputs
+    n, d, k = lengths_text(problem.lengths), problem.features, problem.outputs
     mesh = f", mesh {problem.mesh}" if problem.mesh else ""
     positions = "with" if weights.pos.any() else "no"
     precision = [("precision", f"{data.certificate.bits:,} bits")]
@@ -45,6 +45,7 @@ def network_fields(data: ModelData) -> Fields:
         ("shape", f"({n}, {d}) -> ({n}, {k}), as (tokens, features)"),
         ("method", f"{problem.method}{mesh}, {positions} positional encoding"),
         ("size", f"depth {weights.depth:,}, width {weights.width}"),
+        ("architecture", architecture_text(weights.architecture) + ", causal" * weights.causal),
         *(precision if data.certificate.needs_multiprecision else []),
     ]
 
@@ -58,7 +59,7 @@ def model_fields(data: ModelData) -> Fields:
 def certificate_fields(certificate: Certificate) -> Fields:
     """The bound's terms, its region, and what it assumes. Every figure is rounded up."""
     figure = certificate.format_error
-    fields = [(f"  {name}", figure(share)) for name, share in certificate.terms.items()]
+    fields = [(f"  {name}", figure(share, name)) for name, share in certificate.terms.items()]
     fields.append(("region", certificate.region))
     if certificate.interior_error is not None:
         fields.append(("worst case", f"{figure(certificate.interior_error)} off the excluded set"))
@@ -75,6 +76,7 @@ def plan_fields(plan: Plan) -> Fields:
     return [
         ("method", plan.method + (f", mesh {plan.mesh:,}" if plan.mesh else "")),
         ("size", f"depth about {_count(plan.depth)}, width {plan.width}"),
+        ("architecture", architecture_text(plan.architecture)),
         ("file", f"about {_count(plan.bytes)} bytes"),
         ("precision", f"{_count(plan.bits)} bits"),
         ("fits", verdict),
@@ -94,6 +96,7 @@ def as_json(data: ModelData) -> dict[str, Any]:
         "function": function_text(problem),
         "method": problem.method,
         "tokens": problem.tokens,
+        "lengths": list(problem.lengths),
         "features": problem.features,
         "outputs": problem.outputs,
         "domain": {"lo": problem.lo.tolist(), "hi": problem.hi.tolist()},
@@ -105,6 +108,8 @@ def as_json(data: ModelData) -> dict[str, Any]:
         "dtype": problem.dtype,
         "depth": weights.depth,
         "width": weights.width,
+        "architecture": asdict(weights.architecture),
+        "causal": weights.causal,
         "attention_blocks": len(weights.attn_block),
         "parameters": sum(tensor.size for tensor in floats),
         "nonzero_parameters": sum(int(np.count_nonzero(tensor)) for tensor in floats),

@@ -47,10 +47,14 @@ class Certificate:
         """Whether float64 has too few bits for the bound to hold."""
         return self.bits > 53
 
-    def format_error(self, error: float) -> str:
-        """A term of the bound, or the interior error: rounded up, and marked if it is sampled."""
+    def format_error(self, error: float, term: str = "") -> str:
+        """A term of the bound, or the interior error: rounded up, and marked if it is sampled.
+
+        A ``term`` whose name ends in "(proved)" is a bound even within an estimate.
+        """
         figure = format_bound(error)
-        return f"about {figure} (sampled)" if self.basis == "sampled" else f"<= {figure}"
+        is_sampled = self.basis == "sampled" and not term.endswith("(proved)")
+        return f"about {figure} (sampled)" if is_sampled else f"<= {figure}"
 
     def __str__(self) -> str:
         figure = format_bound(self.bound)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from epsformer.problem import Method
+from epsformer.problem import Architecture, Method
+from epsformer.problem.architecture import NARROW
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,4 +16,5 @@ class Plan:
     bytes: int
     bits: int
     mesh: int | None = None
+    architecture: Architecture = NARROW
     fits: bool = True  # False if compile would refuse the model for its size

@@ -42,6 +42,9 @@ class Weights:
     w_o: NDArray[Any]  # (A, h·m, D), like the four above head by head
     heads: int = HEADS
     causal: bool = False  # token j attends to tokens 0 to j only
+    # A token model has these. Its start token is the last of `embed`, and has position 0.
+    embed: NDArray[Any] | None = None  # (vocabulary + 1, D)
+    unembed: NDArray[Any] | None = None  # (outputs, D)
 
     @property
     def head_size(self) -> int:
@@ -69,7 +72,9 @@ class Weights:
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         """The arrays under their names in a file."""
-        return {name: getattr(self, field) for field, name in TENSOR_NAMES.items()}
+        blocks = {name: getattr(self, field) for field, name in TENSOR_NAMES.items()}
+        ends = {"embed": self.embed, "unembed": self.unembed}
+        return blocks | {name: array for name, array in ends.items() if array is not None}
 
 
 def shapes(

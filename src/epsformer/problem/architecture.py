@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from epsformer.errors import EpsformerError
 from epsformer.problem.limits import MAX_HEAD_SIZE, MAX_HEADS, MAX_UNITS
-from epsformer.problem.values import whole_number
+from epsformer.problem.values import shown, whole_number
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,14 @@ class Architecture:
 NARROW = Architecture(heads=2, head_size=1, units=4)  # the theorem's
 WIDE = Architecture()
 WIDE_HEADS, WIDE_UNITS = 16, 512  # the most that the compiler chooses
+
+
+def read_architecture(value: object) -> Architecture:
+    """An `Architecture`, or the name of one."""
+    if isinstance(value, Architecture):
+        return value
+    if isinstance(value, str) and value in ("narrow", "wide"):
+        return NARROW if value == "narrow" else WIDE
+    raise EpsformerError(
+        f"architecture must be 'narrow', 'wide' or an epsformer.Architecture, got {shown(value)}"
+    )

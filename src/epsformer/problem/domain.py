@@ -29,6 +29,25 @@ def sample_shape(tokens: object, features: object) -> tuple[int, int]:
     return n, d
 
 
+def read_lengths(tokens: object) -> tuple[int, range]:
+    """The longest number of tokens and the shorter ones, from a number or a range.
+
+    >>> read_lengths(8), read_lengths(range(2, 10, 2))
+    ((8, range(0, 0)), (8, range(2, 8, 2)))
+    """
+    if not isinstance(tokens, range):
+        if isinstance(tokens, tuple | list):
+            raise EpsformerError(
+                f"tokens must be a whole number or a range such as range(1, 9), got {shown(tokens)}"
+            )
+        return whole_number("tokens", tokens, 1, MAX_TOKENS), range(0)
+    if not tokens:
+        raise EpsformerError(f"tokens is {shown(tokens)}, which holds no length")
+    lengths = tokens if tokens.step > 0 else tokens[::-1]
+    whole_number("the shortest number of tokens", lengths[0], 1, MAX_TOKENS)
+    return whole_number("tokens", lengths[-1], 1, MAX_TOKENS), lengths[:-1] or range(0)
+
+
 def box(domain: Any, tokens: int, features: int) -> tuple[Array, Array]:
     """``domain`` = (lo, hi) as two finite, read-only arrays (tokens, features) with lo <= hi."""
     is_sequence = isinstance(domain, tuple | list) or getattr(domain, "ndim", 0) > 0

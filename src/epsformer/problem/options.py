@@ -1,18 +1,17 @@
 """The method, and the options whose meaning depends on it."""
 
 import math
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from epsformer.errors import EpsformerError
+from epsformer.problem.architecture import NARROW, Architecture
 from epsformer.problem.limits import MAX_MESH
-from epsformer.problem.problem import Method, Norm
-from epsformer.problem.values import choice, finite_number, path_name, shown, whole_number
+from epsformer.problem.problem import GRID_METHODS, Method, Norm
+from epsformer.problem.values import choice, finite_number, shown, whole_number
 
-METHODS = ("proof", "compact", "circuit")
+METHODS = ("proof", "compact", "circuit", "fit")
 DTYPES = ("float64", "float32")
 
 
@@ -52,7 +51,7 @@ def choose_method(method: object, is_table: bool, wants_grid: bool) -> Method:
 
 def choose_norm(norm: Norm | None, method: Method, is_table: bool) -> Norm:
     """The norm asked for, if the method can bound it; by default the method's own."""
-    if is_table or method == "circuit":
+    if is_table or method not in GRID_METHODS:
         if norm is None or norm == "sup":
             return "sup"
         if is_table:
@@ -60,14 +59,15 @@ def choose_norm(norm: Norm | None, method: Method, is_table: bool) -> Norm:
                 f"a table's error is its worst case over the rows, not L_{norm:g}: leave norm out"
             )
         raise EpsformerError(
-            f"method 'circuit' bounds the worst-case error, not L_{norm:g}: leave norm out (the "
+            f"method {method!r} is for the worst-case error, not L_{norm:g}: leave norm out (the "
             "L_p error is then at most eps × (tokens × outputs × volume)^(1/p)), or use method "
             "'compact'"
         )
     if norm == "sup":
         raise EpsformerError(
             f"method {method!r} bounds an L_p error, never the worst case, which it misses "
-            "between cells: give a norm p >= 1, or use method 'circuit'"
+            "between cells: give a norm p >= 1, or leave norm and mesh out and use method "
+            "'circuit' or, for a callable that cannot be traced, 'fit'"
         )
     return 2.0 if norm is None else norm
 
@@ -76,12 +76,12 @@ def read_tolerance(
     eps: object, mesh: object, method: Method, is_table: bool
 ) -> tuple[float | None, int | None]:
     """(eps, mesh), of which exactly one is given."""
-    has_grid = method != "circuit" and not is_table
+    has_grid = method in GRID_METHODS and not is_table
     if eps is not None and mesh is not None:
         raise EpsformerError("give eps or mesh, not both: each one determines the other")
     if mesh is not None:
         if not has_grid:
-            subject = "a table" if is_table else "method 'circuit'"
+            subject = "a table" if is_table else f"method {method!r}"
             raise EpsformerError(f"{subject} has no mesh: give eps, the tolerance")
         return None, whole_number("mesh", mesh, 1, MAX_MESH)
     if eps is None:
@@ -100,25 +100,26 @@ def read_dtype(dtype: Any, method: Method) -> str:
         dtype is kind for kind in (float, np.float64, np.float32)
     )
     name = choice("dtype", np.dtype(dtype).name if is_type else dtype, DTYPES)
-    if name != "float64" and method != "circuit":
+    if name != "float64" and method in GRID_METHODS:
         raise EpsformerError(
-            f"method {method!r} needs more precision than {name}: leave dtype out, or use "
-            "method 'circuit'"
+            f"method {method!r} needs more precision than {name}: leave dtype out. Methods "
+            "'circuit' and 'fit' have it, for formulas and callables"
         )
     return name
 
 
-def read_executor(executor: Any) -> Any:
-    """Anything with the ``submit`` of a `concurrent.futures.Executor`, or None."""
-    submit: Callable[..., Any] | None = getattr(executor, "submit", None)
-    if executor is not None and (isinstance(executor, type) or not callable(submit)):
+def require_supported(
+    method: Method, is_table: bool, architecture: Architecture, causal: bool, shorter: range
+) -> None:
+    """Refuse sizes, a mask or a range of lengths that ``method`` does not build."""
+    subject = "a table" if is_table else f"method {method!r}"
+    other = "" if is_table else ", or compile a formula or a traceable callable by method 'circuit'"
+    if method in GRID_METHODS and architecture != NARROW:
+        other += other and ", or any callable by method 'fit'"
         raise EpsformerError(
-            "executor must be a concurrent.futures.Executor, such as ProcessPoolExecutor(4), "
-            f"got {shown(executor)}"
+            f"{subject} gets only the narrow architecture: leave architecture out{other}"
         )
-    return executor
-
-
-def read_checkpoint(checkpoint: object) -> Path | None:
-    """A path, or None."""
-    return None if checkpoint is None else Path(path_name("checkpoint", checkpoint))
+    if method != "circuit" and causal:
+        raise EpsformerError(f"{subject} gets no causal mask: leave causal out{other}")
+    if method != "circuit" and shorter:
+        raise EpsformerError(f"{subject} takes no range of lengths: give one length{other}")

@@ -4,7 +4,7 @@ import numpy as np
 
 from epsformer.errors import EpsformerError
 from epsformer.formula.symmetry import asymmetry, condition_asymmetry
-from epsformer.problem.problem import Problem
+from epsformer.problem.problem import GRID_METHODS, Problem
 
 
 def choose_positions(problem: Problem, asked: bool | None) -> bool:
@@ -13,7 +13,7 @@ def choose_positions(problem: Problem, asked: bool | None) -> bool:
     Without a graph, equivariance is never assumed: only the user can claim it. A circuit is
     allowed positions unless they are forbidden, and uses them only where an operation needs them.
     """
-    if asked or (asked is None and problem.method == "circuit"):
+    if asked or (asked is None and problem.method not in GRID_METHODS):
         return True
     reason = why_needed(problem)
     if asked is None:
@@ -32,7 +32,7 @@ def why_needed(problem: Problem) -> str | None:
         return None
     if problem.graph is not None and (reason := asymmetry(problem.graph)) is not None:
         return reason
-    if problem.method == "circuit":
+    if problem.method not in GRID_METHODS:
         return None
     lo, hi = problem.lo, problem.hi
     differs = np.argwhere((lo != lo[0]) | (hi != hi[0]))

@@ -1,6 +1,6 @@
 """A validated request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +13,11 @@ from epsformer.formula.graph import Graph
 from epsformer.problem.architecture import NARROW, Architecture
 from epsformer.problem.table import Table
 
-Method = Literal["proof", "compact", "circuit"]
+Method = Literal["proof", "compact", "circuit", "fit", "tokens"]
 Norm = Literal["sup"] | float
 Basis = Literal["proved", "assumed", "sampled"]
+
+GRID_METHODS = ("proof", "compact")  # the others build circuits
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,8 +48,9 @@ class Problem:
     formula: str | None = None  # as typed, if the function was given as text
     name: str | None = None  # of a callable or a table file
     graph: Graph | None = None
-    shorter_graphs: tuple[Graph, ...] = ()  # the function at each of ``shorter``
+    shorter_graphs: Sequence[Graph] = ()  # the function at each of ``shorter``
     table: Table | None = None
+    token_program: Any = None
     where: str | None = None
     condition: Graph | None = None  # ``where``, parsed
 
@@ -73,11 +76,11 @@ class Problem:
     @property
     def basis(self) -> Basis:
         """What a bound for this function can rest on."""
-        if self.graph is not None or self.table is not None:
+        if any(f is not None for f in (self.graph, self.table, self.token_program)):
             return "proved"
         return "sampled" if self.lipschitz is None else "assumed"
 
     @property
     def is_zero_outside(self) -> bool:
         """Whether the certificate covers all inputs, with f taken as 0 outside K."""
-        return self.method != "circuit" and self.table is None and not self.positions
+        return self.method in GRID_METHODS and self.table is None and not self.positions

@@ -1,4 +1,4 @@
-"""From the arguments of `compile` to a `Problem`."""
+"""From the arguments of `compile` to a `Problem` and a `Job`."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,28 +6,31 @@ from typing import Any
 
 from epsformer.errors import EpsformerError, TraceError, warn
 from epsformer.formula.defined import require_defined
-from epsformer.formula.enclose import enclose
-from epsformer.formula.graph import Graph
-from epsformer.formula.parsing.parse import parse, parse_condition
-from epsformer.formula.tracing.trace import spot_check, trace
-from epsformer.numeric.interval import Interval
 from epsformer.problem import options
-from epsformer.problem.domain import box, point_inside, require_representable, sample_shape
-from epsformer.problem.limits import MAX_FEATURES, MAX_SEED
+from epsformer.problem.architecture import NARROW, read_architecture
+from epsformer.problem.domain import point_inside, read_lengths
+from epsformer.problem.job import Job, read_job
+from epsformer.problem.limits import MAX_FEATURES, MAX_FIT_INPUTS, MAX_SEED
 from epsformer.problem.positions import choose_positions
-from epsformer.problem.problem import Problem
+from epsformer.problem.problem import GRID_METHODS, Problem
+from epsformer.problem.reading import with_function
+from epsformer.problem.region import Fields, region_fields, table_fields
 from epsformer.problem.results import count_outputs
 from epsformer.problem.table import Table
-from epsformer.problem.values import flag, frozen_copy, shown, whole_number
+from epsformer.problem.values import flag, shown, whole_number
 
 Function = str | Callable[[Any], Any] | Table
-Fields = dict[str, Any]  # of a Problem
 
 
-def make_problem(
+def make_problem(f: Function, **arguments: Any) -> Problem:
+    """What `make_request` asks for, without how to run it."""
+    return make_request(f, **arguments)[0]
+
+
+def make_request(
     f: Function,
     *,
-    tokens: int | None = None,
+    tokens: int | range | None = None,
     features: int | None = None,
     domain: Any = None,
     where: str | None = None,
@@ -36,13 +39,16 @@ def make_problem(
     method: str = "auto",
     norm: str | float | None = None,
     positions: bool | None = None,
+    architecture: object = None,
+    causal: bool = False,
     lipschitz: float | None = None,
     dtype: Any = "float64",
     batched: bool = False,
     executor: Any = None,
     checkpoint: Any = None,
+    max_calls: int | None = None,
     seed: int = 0,
-) -> Problem:
+) -> tuple[Problem, Job]:
     """Validate the arguments of `epsformer.compile`, the cheap ones first."""
     if not isinstance(f, str | Table) and not callable(f):
         raise EpsformerError(
@@ -54,6 +60,7 @@ def make_problem(
     wants_grid = mesh is not None or lipschitz is not None or isinstance(asked_norm, float)
     chosen = options.choose_method(method, is_table, wants_grid)
     eps, mesh = options.read_tolerance(eps, mesh, chosen, is_table)
+    longest, shorter = (None, range(0)) if tokens is None else read_lengths(tokens)
     fields: Fields = {
         "method": chosen,
         "eps": eps,
@@ -61,117 +68,89 @@ def make_problem(
         "norm": options.choose_norm(asked_norm, chosen, is_table),
         "dtype": options.read_dtype(dtype, chosen),
         "seed": whole_number("seed", seed, 0, MAX_SEED),
+        "architecture": NARROW if architecture is None else read_architecture(architecture),
+        "causal": flag("causal", causal),
+        "shorter": shorter,
+        "positions": True,
     }
-    calling: Fields = {
-        "lipschitz": options.read_lipschitz(lipschitz),
-        "batched": flag("batched", batched),
-        "executor": options.read_executor(executor),
-        "checkpoint": options.read_checkpoint(checkpoint),
-    }
+    options.require_supported(chosen, is_table, fields["architecture"], causal, shorter)
+    lipschitz = options.read_lipschitz(lipschitz)
+    job = read_job(batched, executor, checkpoint, max_calls)
     if isinstance(f, Table):
-        fields |= _table(f, tokens, features, where)
-        _warn_unused("a table", domain=domain, **calling)
+        problem = Problem(**fields, **table_fields(f, longest, features, where))
+        _warn_unused("a table", domain=domain, lipschitz=lipschitz, **vars(job))
     else:
-        fields |= _region(tokens, features, domain, where, fields["dtype"])
+        fields |= region_fields(longest, shorter, features, domain, where, fields["dtype"])
+        problem = Problem(outputs=0, **fields)  # until the function has been read
         if isinstance(f, str):
-            fields |= _recorded(parse(f, fields["tokens"], fields["features"])) | {"formula": f}
+            problem = _formula(problem, f)
             if method == "auto" and lipschitz is not None:
                 warn("a formula needs no lipschitz: it only selects method 'compact'")
-                calling["lipschitz"] = None
-            _warn_unused("a formula", **calling)
+                lipschitz = None
+            _warn_unused("a formula", lipschitz=lipschitz, **vars(job))
         else:
-            fields |= _callable(f, fields, calling)
-    problem = Problem(positions=True, **fields)
+            problem, job = _callable(replace(problem, lipschitz=lipschitz), f, job)
     problem = replace(problem, positions=choose_positions(problem, asked_positions))
-    if problem.graph is not None and problem.method != "circuit":  # a circuit finds poles itself
+    if problem.graph is not None and chosen in GRID_METHODS:  # a circuit finds poles itself
         require_defined(problem.graph, problem.lo, problem.hi, problem.condition)
-    return problem
+    if job.function is not None:
+        calling = {name: value for name, value in vars(job).items() if name != "max_calls"}
+        problem = replace(problem, **calling)
+    return problem, job
 
 
-def with_function(problem: Problem, f: object) -> Problem:
-    """``problem``, with a formula or a callable that can be traced in place of its function."""
-    if isinstance(f, str):
-        return replace(problem, formula=f, graph=parse(f, problem.tokens, problem.features))
-    if callable(f):
-        return replace(problem, formula=None, graph=trace(f, problem.tokens, problem.features))
-    raise EpsformerError(f"function must be a formula or a callable, got {shown(f)}")
-
-
-def _table(table: Table, tokens: object, features: object, where: object) -> Fields:
-    _, n, d = table.inputs.shape
-    asked = sample_shape(n if tokens is None else tokens, d if features is None else features)
-    if asked != (n, d):
+def _formula(problem: Problem, formula: str) -> Problem:
+    if problem.method == "fit":
         raise EpsformerError(
-            f"the table's rows have (tokens, features) = {(n, d)}, not {asked}: leave both out"
+            "method 'fit' estimates the error of a callable. A formula gets a proved bound: "
+            "leave method out"
         )
-    if where is not None:
-        raise EpsformerError("`where` does not apply to a table: drop the rows that you don't want")
-    return {
-        "table": table,
-        "name": table.name,
-        "tokens": n,
-        "features": d,
-        "outputs": table.outputs.shape[2],
-        "lo": frozen_copy(table.inputs.min(axis=0)),
-        "hi": frozen_copy(table.inputs.max(axis=0)),
-    }
+    return _recorded(problem, formula)
 
 
-def _region(tokens: object, features: object, domain: object, where: object, dtype: str) -> Fields:
-    if tokens is None:
-        raise EpsformerError("give tokens, the number of tokens in a sample")
-    n, d = sample_shape(tokens, 1 if features is None else features)
-    if domain is None:
-        raise EpsformerError("give the domain (lo, hi) on which to approximate the function")
-    lo, hi = box(domain, n, d)
-    if d == 2 and isinstance(domain, list) and all(isinstance(end, tuple) for end in domain):
-        warn(
-            f"the domain is (lo, hi), not a range for each feature, so {shown(domain)} means "
-            f"{lo[0, 0]} <= x[:, 0] <= {hi[0, 0]}; write it as a tuple to confirm that"
-        )
-    require_representable(lo, hi, dtype)
-    if where is not None and not isinstance(where, str):
+def _recorded(problem: Problem, f: object) -> Problem:
+    problem = with_function(problem, f)
+    assert problem.graph is not None
+    outputs = problem.graph.outputs
+    if outputs > MAX_FEATURES:
+        raise EpsformerError(f"f has {outputs:,} outputs: the limit is {MAX_FEATURES:,}")
+    return replace(problem, outputs=outputs)
+
+
+def _callable(problem: Problem, f: Callable[[Any], Any], job: Job) -> tuple[Problem, Job]:
+    """Trace f, or take it as a black box: for a fit, or on a grid with no other choice."""
+    problem = replace(problem, name=str(getattr(f, "__name__", type(f).__name__)))
+    if problem.method != "fit" and job.max_calls is not None:
+        raise EpsformerError("max_calls caps the work of method 'fit': use that, or leave it out")
+    if problem.lipschitz is not None and problem.method not in GRID_METHODS:
         raise EpsformerError(
-            f"where must be a condition as text, such as 'sum(x*x) <= 1', got {shown(where)}"
+            f"method {problem.method!r} takes no lipschitz: leave it out, or use method 'compact'"
         )
-    condition = None if where is None else parse_condition(where, n, d)
-    if condition is not None and (enclose(condition, Interval(lo[None], hi[None])).hi == 0).any():
-        warn(f"no point of the domain has {shown(where)}, so the certificate covers nothing")
-    return {"tokens": n, "features": d, "lo": lo, "hi": hi, "where": where, "condition": condition}
-
-
-def _recorded(graph: Graph) -> Fields:
-    if graph.outputs > MAX_FEATURES:
-        raise EpsformerError(f"f has {graph.outputs:,} outputs: the limit is {MAX_FEATURES:,}")
-    return {"graph": graph, "outputs": graph.outputs}
-
-
-def _callable(f: Callable[[Any], Any], fields: Fields, calling: Fields) -> Fields:
-    """Trace f. It is a black box if a Lipschitz constant is given or, on a grid, tracing fails."""
-    name = str(getattr(f, "__name__", type(f).__name__))
-    if calling["lipschitz"] is None:
-        one_sample = (lambda x: f(x[None])[0]) if calling["batched"] else f
+    if problem.lipschitz is None and problem.method != "fit":
         try:
-            graph = trace(one_sample, fields["tokens"], fields["features"])
-            spot_check(one_sample, graph, fields["lo"], fields["hi"], fields["condition"])
+            return _recorded(problem, (lambda x: f(x[None])[0]) if job.batched else f), Job()
         except TraceError as error:
-            if fields["method"] == "circuit":
-                raise TraceError(
-                    f"{str(error).rstrip('.')}. Method 'circuit' needs a function that can be "
-                    "traced. Method 'compact' takes any callable, with a weaker guarantee: an "
-                    "L_p bound that rests on the lipschitz constant that you give, or without "
-                    "one, an estimate"
-                ) from error
-        else:
-            return _recorded(graph) | {"name": name}
-    elif fields["method"] == "circuit":
-        raise EpsformerError(
-            "method 'circuit' takes no lipschitz, as it proves its bound from the traced "
-            "function: leave lipschitz out, or use method 'compact'"
+            if problem.method == "circuit":
+                raise TraceError(f"{str(error).rstrip('.')}. {_untraced(problem)}") from error
+    probe = point_inside(problem.lo, problem.hi, problem.condition)
+    outputs = count_outputs(f, probe, job.batched)
+    return replace(problem, outputs=outputs), replace(job, function=f)
+
+
+def _untraced(problem: Problem) -> str:
+    """What to do with a callable that cannot be traced."""
+    advice = "Method 'circuit' needs a function that can be traced"
+    if problem.causal or problem.shorter:
+        return f"{advice}, and no other has a mask or a range of lengths: write it with NumPy"
+    if problem.features <= MAX_FIT_INPUTS:
+        advice += (
+            f'. method="fit" takes a smooth callable of up to {MAX_FIT_INPUTS} inputs, or one '
+            "applied to each token, to a small eps; its error is then measured, not proved"
         )
-    probe = point_inside(fields["lo"], fields["hi"], fields["condition"])
-    outputs = count_outputs(f, probe, calling["batched"])
-    return {"function": f, "name": name, "outputs": outputs} | calling
+    return (
+        f"{advice}. Method 'compact' takes any callable, at a coarse eps or mesh: it gives an L_p "
+        "bound that rests on the lipschitz constant that you give, or without one, an estimate"
+    )
 
 
 def _warn_unused(subject: str, **arguments: object) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from epsformer.formula.render import formula
+from epsformer.problem.architecture import Architecture
 from epsformer.problem.problem import Problem
 from epsformer.text import counted
 
@@ -18,6 +19,25 @@ def function_text(problem: Problem) -> str:
     else:
         kind = "a black box"
     return kind if problem.name is None else f"{problem.name} ({kind})"
+
+
+def lengths_text(lengths: range) -> str:
+    """
+    >>> lengths_text(range(8, 9)), lengths_text(range(1, 65)), lengths_text(range(2, 9, 2))
+    ('8', '1..64', '2..8 in steps of 2')
+    """
+    if len(lengths) == 1:
+        return str(lengths[0])
+    return f"{lengths[0]}..{lengths[-1]}" + f" in steps of {lengths.step}" * (lengths.step > 1)
+
+
+def architecture_text(sizes: Architecture) -> str:
+    """
+    >>> architecture_text(Architecture(2, 1, 4))
+    '2 heads of size 1, 4 units a block'
+    """
+    heads, units = counted(sizes.heads or 0, "head"), counted(sizes.units or 0, "unit")
+    return f"{heads} of size {sizes.head_size}, {units} a block"
 
 
 def box_text(problem: Problem) -> str:

@@ -1,6 +1,6 @@
 """A JSON document and named tensors as a model, if they are well formed and fit together."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -15,9 +15,11 @@ from epsformer.model.file.document import Record
 from epsformer.model.file.encode import TABLE_INPUTS, TABLE_NAMES, TABLE_OUTPUTS
 from epsformer.model.file.tensors import Tensors, expect
 from epsformer.model.weights import Weights
-from epsformer.problem import Problem, Table, options
+from epsformer.problem import Architecture, Problem, Table, options
+from epsformer.problem.architecture import NARROW
 from epsformer.problem.domain import box, require_representable, sample_shape
 from epsformer.problem.limits import MAX_FEATURES, MAX_MESH, MAX_SEED
+from epsformer.problem.shorter import PackedGraphs, ParsedGraphs
 
 
 def decode(content: Record, tensors: Mapping[str, NDArray[Any]]) -> ModelData:
@@ -65,6 +67,7 @@ def _problem(content: Record, certificate: Certificate, unread: Tensors) -> Prob
     lo, hi = box((domain.matrix("lo"), domain.matrix("hi")), n, d)
     if domain.has("where") != domain.has("condition"):
         raise EpsformerError("domain.where and domain.condition must come together")
+    network = _network(content, n)
     problem = Problem(
         method=content.choice("method", options.METHODS),
         tokens=n,
@@ -80,13 +83,30 @@ def _problem(content: Record, certificate: Certificate, unread: Tensors) -> Prob
         seed=content.whole("seed", 0, MAX_SEED),
         where=domain.text("where") if domain.has("where") else None,
         condition=_graph(domain, "condition", (n, d)) if domain.has("condition") else None,
-        **_function(content.record("function"), (n, d, k), unread),
+        **network,
+        **_function(content.record("function"), (n, d, k), network["shorter"], unread),
     )
     _require_coherent(problem, certificate)
     return problem
 
 
-def _function(record: Record, shape: tuple[int, int, int], unread: Tensors) -> dict[str, Any]:
+def _network(content: Record, tokens: int) -> dict[str, Any]:
+    if content.whole("format", 1) == 1:
+        return {"architecture": NARROW, "causal": False, "shorter": range(0)}
+    sizes, lengths = content.record("architecture"), content.record("lengths")
+    shortest, step = lengths.whole("shortest", 1, tokens), lengths.whole("step", 1, tokens)
+    if (tokens - shortest) % step:
+        raise EpsformerError(f"it is inconsistent: its lengths do not end at {tokens} tokens")
+    return {
+        "architecture": Architecture(*(sizes.whole(k, 1) for k in ("heads", "head_size", "units"))),
+        "causal": content.flag("causal"),
+        "shorter": range(shortest, tokens, step) or range(0),
+    }
+
+
+def _function(
+    record: Record, shape: tuple[int, int, int], shorter: range, unread: Tensors
+) -> dict[str, Any]:
     n, d, k = shape
     kind = record.choice("kind", ("graph", "table", "black box"))
     name = record.text("name") if record.has("name") else None
@@ -94,7 +114,12 @@ def _function(record: Record, shape: tuple[int, int, int], unread: Tensors) -> d
         graph = _graph(record, "graph", (n, d))
         expect("the shape of the function's result", (n, k), graph.nodes[-1].shape)
         formula = record.text("formula") if record.has("formula") else None
-        return {"name": name, "graph": graph, "formula": formula}
+        graphs: Sequence[Graph] = ()
+        if shorter and formula is not None:
+            graphs = ParsedGraphs(shorter, graph, formula)
+        elif shorter:
+            graphs = PackedGraphs(shorter, graph, unread.take_graphs(len(shorter)))
+        return {"name": name, "graph": graph, "formula": formula, "shorter_graphs": graphs}
     if kind == "table":
         rows = unread.length(TABLE_INPUTS, 0)
         inputs = unread.take(TABLE_INPUTS, (rows, n, d), "float64")
@@ -117,6 +142,13 @@ def _require_coherent(problem: Problem, certificate: Certificate) -> None:
     options.choose_method(problem.method, is_table, wants_grid=False)
     options.choose_norm(problem.norm, problem.method, is_table)
     options.read_dtype(problem.dtype, problem.method)
+    options.require_supported(
+        problem.method, is_table, problem.architecture, problem.causal, problem.shorter
+    )
+    if problem.shorter and problem.condition is not None:
+        raise EpsformerError("it is inconsistent: a range of lengths has no condition")
+    if problem.method == "fit" and problem.basis != "sampled":
+        raise EpsformerError("it is inconsistent: a fit's function must be a black box")
     expect("certificate.basis", problem.basis, certificate.basis)
     arithmetic = "multiprecision" if certificate.needs_multiprecision else problem.dtype
     expect("certificate.arithmetic", arithmetic, certificate.arithmetic)

@@ -1,18 +1,22 @@
-"""A model as a JSON document and named tensors: the layout of format 1."""
+"""A model as a JSON document and named tensors."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from epsformer.errors import EpsformerError
 from epsformer.formula.serialise import to_json
 from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData
 from epsformer.problem import Problem
+from epsformer.problem.shorter import PackedGraphs, pack
 
 TABLE_INPUTS = "table.inputs"
 TABLE_OUTPUTS = "table.outputs"
 TABLE_NAMES = ("input_names", "output_names")
+GRAPHS, GRAPH_ENDS = "function.graphs", "function.graph_ends"
 EXTRA = "extra."  # before the name of each of ``ModelData.extras``
 
 
@@ -27,6 +31,7 @@ def encode(data: ModelData) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         "outputs": problem.outputs,
         "dtype": problem.dtype,
         "positions": problem.positions,
+        **_network(data),
         "eps": _float(problem.eps),
         "mesh": problem.mesh,
         "seed": problem.seed,
@@ -43,7 +48,32 @@ def encode(data: ModelData) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     tensors = data.weights.tensors() | {EXTRA + name: array for name, array in data.extras.items()}
     if problem.table is not None:
         tensors |= {TABLE_INPUTS: problem.table.inputs, TABLE_OUTPUTS: problem.table.outputs}
+    if problem.shorter and problem.formula is None and problem.graph is not None:
+        tensors |= _shorter_graphs(problem)
     return content, {name: np.asarray(array, order="C") for name, array in tensors.items()}
+
+
+def _network(data: ModelData) -> dict[str, Any]:
+    """What format 2 adds."""
+    weights, lengths = data.weights, data.problem.lengths
+    if data.format == 1:
+        if weights.causal or len(lengths) > 1:
+            raise EpsformerError("format 1 has no mask and no range of lengths")
+        return {}
+    return {
+        "architecture": asdict(weights.architecture),
+        "causal": weights.causal,
+        "lengths": {"shortest": lengths.start, "step": lengths.step},
+    }
+
+
+def _shorter_graphs(problem: Problem) -> dict[str, NDArray[Any]]:
+    graphs = problem.shorter_graphs
+    packed = graphs.packed if isinstance(graphs, PackedGraphs) else tuple(map(pack, graphs))
+    return {
+        GRAPHS: np.frombuffer(b"".join(packed), np.uint8),
+        GRAPH_ENDS: np.cumsum([len(graph) for graph in packed], dtype=np.int64),
+    }
 
 
 def _certificate(certificate: Certificate) -> dict[str, Any]:

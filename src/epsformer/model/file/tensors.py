@@ -1,13 +1,14 @@
 """A file's tensors, each taken once, with its shape, type and values checked."""
 
 from collections.abc import Mapping
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
-from epsformer.model.file.encode import EXTRA
+from epsformer.model.file.encode import EXTRA, GRAPH_ENDS, GRAPHS
 from epsformer.model.weights import TENSOR_NAMES, Weights, shapes
 from epsformer.problem import Problem
 from epsformer.problem.values import shown
@@ -47,7 +48,9 @@ class Tensors:
         least = max(problem.features, problem.outputs)
         if not least <= width <= MAX_WIDTH:
             raise EpsformerError(f"its width must be from {least} to {MAX_WIDTH:,}, got {width:,}")
-        expected = shapes(problem.tokens, width, depth, self.length("attn.block", 0))
+        heads, head_size, units = astuple(problem.architecture)
+        attention = self.length("attn.block", 0)
+        expected = shapes(problem.tokens, width, depth, attention, heads * head_size, units)
         arrays: dict[str, Any] = {}
         for field, name in TENSOR_NAMES.items():
             dtype = "int64" if field == "attn_block" else problem.dtype
@@ -55,7 +58,15 @@ class Tensors:
         fences = np.concatenate([[-1], arrays["attn_block"], [depth]])
         if (fences[:-1] >= fences[1:]).any():
             raise EpsformerError(f"tensor attn.block must ascend through blocks 0 to {depth - 1}")
-        return Weights(**arrays)
+        return Weights(**arrays, heads=heads, causal=problem.causal)
+
+    def take_graphs(self, count: int) -> list[bytes]:
+        """The packed graphs of a callable at ``count`` shorter lengths."""
+        packed = self.take(GRAPHS, (self.length(GRAPHS, 0),), "uint8")
+        ends = self.take(GRAPH_ENDS, (count,), "int64")
+        if ends[0] <= 0 or (ends[:-1] >= ends[1:]).any() or ends[-1] != len(packed):
+            raise EpsformerError(f"tensor {GRAPH_ENDS} must ascend to the end of {GRAPHS}")
+        return [part.tobytes() for part in np.split(packed, ends[:-1])]
 
     def extras(self) -> dict[str, NDArray[Any]]:
         """All that are left, which must be the method's own."""
