@@ -14,12 +14,13 @@ from epsformer.formula.graph import Graph
 from epsformer.numeric.rational import ONE, ZERO, Q
 from epsformer.program.curve import ROOT
 from epsformer.program.form import Form
-from epsformer.program.steps import ACROSS_TOKENS, UNLIMITED, Limits, Program, Step
+from epsformer.program.steps import OWN, SHARED, UNLIMITED, Limits, Program, Step
 
 MAX_STEPS = 20_000
 MAX_TERMS = 400_000  # in all the steps' forms together
 MAX_POSITIONS = 2**20  # entries of the positional encoding that one operation needs
 LONGEST_SUM = 8  # computed terms that are held at once
+ACROSS_TOKENS = ("mean", "top", "pick")
 
 
 def signature(form: Form) -> str:
@@ -50,7 +51,9 @@ class Recorder:
                     "working on pairs of them repeat operations for each token"
                 )
             uniform = op in ACROSS_TOKENS or (bool(args) and all(map(self.uniform, args)))
-            step = self.steps[name] = Step(op, short, detail, self.source, uniform)
+            step = self.steps[name] = Step(
+                op, short, detail, self.source, SHARED if uniform else OWN
+            )
             self._height[name] = 1 + max((self._height[v] for v in step.operands), default=0)
             self._whole[name] = args
         elif not self.steps[name].source:  # so far only the condition has needed it
@@ -129,7 +132,14 @@ class Recorder:
             )
             for name in order
         )
-        return Program(self.graph, steps, live, tuple(map(renamed, outputs)))
+        return Program(
+            tokens=self.graph.tokens,
+            steps=steps,
+            live=live,
+            needed=len(steps),
+            outputs=tuple(map(renamed, outputs)),
+            graph=self.graph,
+        )
 
     @staticmethod
     def _name(op: str, args: Sequence[Form], detail: Any) -> str:

@@ -1,18 +1,37 @@
-"""The steps of a program. Each gives one number for each token, from affine forms of earlier ones.
+"""A program: what every token computes, as steps on affine forms of earlier steps.
+
+A step's value is shared by all tokens, or has one number for each token j, or one for each pair of
+tokens (j, i). Sums and extremes run over the other token, i.
 
 ==============  =========================================================================
 ``input``       the token's feature ``detail``
 ``position``    the token's entry of the constant vector ``detail``
-``unknown``     a number of which nothing is known but that it lies within ``detail`` of 0
-``sum``         a, named so that a long sum need not be held all at once
+``unknown``     a number of which nothing is known but that it lies within ``detail[0]`` of 0
+``sum``         a, held as a value of its own; ``detail`` is its name, if the user gave one
 ``abs``         |a|
 ``max, min``    of a and b
 ``select``      a · b, where b is a position with entries 0 and 1
 ``square``      a²
 ``product``     a · b
-``curve``       the `Curve` ``detail`` at a
+``curve``       the function of one variable ``detail`` at a
 ``mean, top``   the mean and the maximum of a over the tokens
 ``pick``        a at token ``detail``; b is the position that is 1 there and 0 elsewhere
+``attend``      the mean of a, weighted by exp(Σ q(j) k(i)) and by the `Focus` ``detail``; the
+                arguments are a, then each q, then each k
+``ranked``      entry ``detail[j]`` of the sorted values of a; b is Σ_i |a - a(i)|
+==============  =========================================================================
+
+A circuit has a gadget for each of those. The following have none, so rules must remove them.
+
+==============  =========================================================================
+``positive``    1 where a > 0, and otherwise 0
+``where``       b where a is 1, and c where a is 0; the other one need not be defined
+``prod``        the product of a over the tokens
+``sort``        entry j of the sorted values of a
+``mix``         Σ_i ``detail``[j, i] · a(i), for a constant `Matrix`
+``other``       a(i)
+``pattern``     entry (j, i) of the constant `Matrix` ``detail``
+``total, peak`` the sum and the maximum over i of a value of pairs
 ==============  =========================================================================
 """
 
@@ -24,7 +43,13 @@ from epsformer.formula.render import describe
 from epsformer.numeric.rational import ZERO, Q
 from epsformer.program.form import Form
 
-ACROSS_TOKENS = ("mean", "top", "pick")
+SHARED, OWN, OTHER, PAIR = range(4)
+"""A step's kind: whether it depends on no token, on j, on i or on both. Kinds combine by ``|``."""
+
+POINTWISE = (
+    *("sum", "abs", "max", "min", "select", "square", "product", "curve"),
+    *("positive", "where"),
+)
 
 Limits = tuple[Q | None, Q | None]
 """A lower and an upper limit that a value is known to keep on K; None is no limit."""
@@ -34,14 +59,21 @@ UNLIMITED: Limits = (None, None)
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """A ``detail`` is plain data, or offers ``to_json()`` and ``text(*operands)``."""
+
     op: str
     args: tuple[Form, ...]
-    detail: Any
-    source: int  # the graph node that first needed this step
-    uniform: bool  # the same for every token
+    detail: Any = None
+    source: int = 0  # the graph node that first needed this step
+    kind: int = OWN
     arg_limits: tuple[Limits, ...] = ()
     limits: Limits = UNLIMITED
     clearance: Q = ZERO  # on K, a curve's argument is at least this far from 0
+
+    @property
+    def uniform(self) -> bool:
+        """Whether all tokens share the value."""
+        return self.kind == SHARED
 
     @property
     def operands(self) -> list[Any]:
@@ -49,21 +81,29 @@ class Step:
         return list({variable: None for form in self.args for variable in form.terms})
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Program:
     """Forms name steps by index. The outputs need the first ``live`` steps.
 
-    The later steps cancelled out of the result, but must still be defined for f to be.
+    The steps from there to ``needed`` cancelled out of the result, but ``guards`` must still be
+    defined for f to be. Any later steps only serve to state ``facts``.
     """
 
-    graph: Graph
+    tokens: int
     steps: tuple[Step, ...]
     live: int
+    needed: int
     outputs: tuple[Form, ...]
+    graph: Graph | None = None  # what it was read from, for naming sub-expressions
+    guards: tuple[int, ...] = ()
+    facts: tuple[Form, ...] = ()  # each is at least 0 on K, at all tokens
+    names: tuple[tuple[str, Form], ...] = ()  # the user's, for values that the outputs need
 
     def name(self, index: int) -> str:
-        """The user's sub-expression that step ``index`` belongs to."""
-        return describe(self.graph, self.steps[index].source)
+        """The user's words for step ``index``: the sub-expression that it belongs to."""
+        if self.graph is not None:
+            return describe(self.graph, self.steps[index].source)
+        return next((text for text, form in self.names if index in form.terms), f"v{index}")
 
     def last_uses(self, count: int) -> dict[int, int]:
         """Step -> its last reader among the first ``count`` steps, or ``count`` for an output's."""
