@@ -1,7 +1,9 @@
 import mpmath
 import numpy as np
 import pytest
+from flint import arb, arb_series
 
+from epsformer.numeric.balls import ball_arithmetic
 from epsformer.numeric.elementary import apply, power
 from epsformer.numeric.functions import FUNCTIONS, UNARY
 from epsformer.numeric.interval import Interval
@@ -13,6 +15,10 @@ OWN = {
     "cbrt": lambda x: mpmath.sign(x) * mpmath.cbrt(abs(x)),
     "log2": lambda x: mpmath.log(x, 2),
     "sigmoid": lambda x: 1 / (1 + mpmath.exp(-x)),
+    "sinc": mpmath.sincpi,
+    "entr": lambda x: -x * mpmath.log(x) if x else x,
+    "gamma": lambda x: None if mpmath.mp.isnpint(x) else mpmath.gamma(x),
+    "gammaln": lambda x: None if mpmath.mp.isnpint(x) else mpmath.loggamma(x).real,
     "gelu": lambda x: x * mpmath.ncdf(x),
     "softplus": lambda x: max(x, 0) + mpmath.log1p(mpmath.exp(-abs(x))),
 }
@@ -61,8 +67,9 @@ def test_points_by_both_routes(name):
             assert result.defined == (value is not None), point
             if value is not None:
                 assert holds(result, value), point
-                assert result.hi - result.lo <= 1e-12 * abs(value) + 1e-300, point
-                assert abs(plain[i] - value) <= 1e-12 * abs(value) + 1e-300, point
+                near_zeros = 1e-14 if name in ("sinc", "gammaln") else 1e-300
+                assert result.hi - result.lo <= 1e-12 * abs(value) + near_zeros, point
+                assert abs(plain[i] - value) <= 1e-12 * abs(value) + near_zeros, point
 
 
 @pytest.mark.parametrize("name", UNARY)
@@ -73,13 +80,45 @@ def test_ranges_hold_every_sample_and_little_more(name):
     result = apply(name, Interval(lo, hi))
     with np.errstate(all="ignore"):
         values = FUNCTIONS[name].numpy(np.linspace(lo, hi, 400))
-    broken = np.isnan(values).any(axis=0)
+    broken = ~np.isfinite(values).all(axis=0)
+    if name in ("gamma", "gammaln"):
+        broken = np.ceil(lo) <= np.minimum(hi, 0)
     if name == "tan":
         broken = (np.diff(values, axis=0) < 0).any(axis=0)
     assert (result.defined == ~broken).all()
     least, most, result = values.min(0)[~broken], values.max(0)[~broken], result[~broken]
     for gap in (least - result.lo, result.hi - most):
-        assert (gap >= -1e-12 * result.mag).all() and (gap < 0.02).all()
+        assert (gap >= -1e-12 * result.mag).all()
+        loose = (lo < 0) if "gamma" in name else (hi - lo > 0.02) & (name == "sinc")
+        assert (gap < 0.02)[~loose[~broken]].all()
+
+
+@pytest.mark.parametrize("name", [name for name in UNARY if FUNCTIONS[name].series])
+def test_series_and_slopes_hold_the_derivatives(name):
+    function, tried = FUNCTIONS[name], 0
+    for point in (-2.6, -0.7, 0.0, 1e-9, 0.3, 1.2, 2.5):
+        x = Interval(point - 1e-12, point + 1e-12)
+        if not apply(name, x).defined or (name, point) == ("cbrt", 0):
+            continue
+        with np.errstate(all="ignore"):
+            slope = function.slope(x, apply(name, x))
+        expected = mpmath.taylor(lambda t: exact(name, t), mpmath.mpf(point), 3, chop=False)
+        assert holds(slope, expected[1]) and slope.hi - slope.lo < 0.01 * (1 + slope.mag), point
+        with ball_arithmetic(128, 4):
+            found = function.series(arb_series([arb(point, 1e-20), 1], prec=4))
+        for k, value in enumerate(expected):
+            assert float(found[k]) == pytest.approx(float(value), rel=1e-12, abs=1e-15), point
+            assert found[k].rad() < 1e-8 * (1 + abs(value))
+        tried += 1
+    assert tried >= 2
+
+
+def test_the_extremes_of_gamma_and_entr():
+    turn = mpmath.findroot(mpmath.digamma, 1.4)
+    for name, place in (("gamma", turn), ("gammaln", turn), ("entr", 1 / mpmath.e)):
+        for radius in (1e-15, 1e-7, 0.3):
+            result = apply(name, Interval(float(place) - radius, float(place) + radius))
+            assert holds(result, exact(name, place))
 
 
 @pytest.mark.parametrize("length", [1, TABLE_FROM])

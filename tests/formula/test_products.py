@@ -7,10 +7,13 @@ import pytest
 
 from epsformer.formula.enclose import enclose, enclose_gradient
 from epsformer.formula.evaluate import evaluate
+from epsformer.formula.expression import chebyshev, variable
+from epsformer.formula.finish import function_graph
 from epsformer.formula.parsing.parse import parse
 from epsformer.formula.serialise import from_json, to_json
 from epsformer.formula.symmetry import asymmetry
 from epsformer.formula.tracing.trace import trace
+from epsformer.numeric.chebyshev import Chebyshev
 from epsformer.numeric.interval import Interval
 from tests.formula.cases import D, N, points, reference
 
@@ -58,3 +61,14 @@ def test_a_wide_product_over_many_tokens_is_enclosed_tightly():
         assert found.lo[0, i, j] <= exact <= found.hi[0, i, j]
     box = enclose(graph, Interval(-np.ones(x.shape), np.ones(x.shape)))
     np.testing.assert_allclose(box.hi[0, 0], np.abs(weights).sum(0), rtol=1e-12)
+
+
+def test_a_chebyshev_curve_is_an_entrywise_operation():
+    x = variable(2, 3)
+    parabola = Chebyshev(np.array([[-1.0, 1.0, 0.5], [1.0, 1.0, 0.0]]))
+    graph = from_json(to_json(function_graph(x, chebyshev(x, parabola))))
+    at = points(2, shape=(2, 3))
+    value, gradient = enclose_gradient(graph, Interval.point(at))
+    np.testing.assert_allclose([evaluate(graph, at), value.mid], [at * at] * 2, atol=1e-15)
+    np.testing.assert_allclose(gradient.mid[:, 1, 2, 1, 2], 2 * at[:, 1, 2])
+    assert asymmetry(graph) is None

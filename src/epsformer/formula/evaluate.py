@@ -1,5 +1,6 @@
 """A graph's values in float64."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from epsformer.formula.graph import STRUCTURE, Graph, Node
 from epsformer.formula.walk import batch_last, chunks, matrix_product, rearrange, walk
+from epsformer.numeric.chebyshev import Chebyshev
 from epsformer.numeric.functions import FUNCTIONS, Array
 
 _ELEMENTWISE: dict[str, Callable[[Array, Array], Array]] = {
@@ -39,6 +41,16 @@ def evaluate(graph: Graph, x: ArrayLike) -> Array:
     return result
 
 
+def curve_of(table: Array) -> Chebyshev:
+    """The curve of a ``chebyshev`` node's second operand. Recent ones keep what they worked out."""
+    return _curve(table.shape, table.tobytes())
+
+
+@functools.lru_cache(maxsize=256)
+def _curve(shape: tuple[int, ...], entries: bytes) -> Chebyshev:
+    return Chebyshev(np.frombuffer(entries).reshape(shape))
+
+
 def compute(node: Node, operands: Sequence[Array]) -> Array:
     """One operation, on operands of shape (*their shape, batch)."""
     op, axis = node.op, node.axis
@@ -50,6 +62,8 @@ def compute(node: Node, operands: Sequence[Array]) -> Array:
         return rearrange(node, operands)
     if op == "matmul":
         return matrix_product(operands[0], operands[1])
+    if op == "chebyshev":
+        return curve_of(operands[1][..., 0]).evaluate(operands[0])
     if op == "where":
         test, chosen, other = operands
         return np.where(test == 1, chosen, np.where(test == 0, other, np.nan))

@@ -12,6 +12,7 @@ from epsformer.formula.budget import spend
 from epsformer.formula.evaluate import compute
 from epsformer.formula.graph import REDUCTIONS, STRUCTURE, Node
 from epsformer.formula.shapes import Shape, checked, input_shape, result_shape
+from epsformer.numeric.chebyshev import Chebyshev
 from epsformer.numeric.functions import Array
 
 _KEEP_BOOLEAN = (*STRUCTURE, "mul", "minimum", "maximum", "min", "max", "sort")
@@ -103,6 +104,11 @@ def make(
         with np.errstate(all="ignore"):
             return constant(compute(node, values)[..., 0]).typed(boolean)
     return Expr(node, tuple(operands), boolean)
+
+
+def chebyshev(t: Expr, series: Chebyshev) -> Expr:
+    """The curve at each entry of ``t``."""
+    return make("chebyshev", [t, constant(series.table)])
 
 
 def _does_nothing(node: Node) -> bool:

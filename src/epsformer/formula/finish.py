@@ -79,6 +79,8 @@ def _origins(node: Node, operands: list[tuple[tuple[int, ...], Origins]]) -> Ori
     found: Origins = [frozenset()] * len(node.shape)
     if node.op == "transpose":
         return [operands[0][1][i] for i in node.indices]
+    if node.op == "chebyshev":
+        return operands[0][1]
     if node.op == "matmul":
         (_, a), (_, b) = operands
         return [*map(frozenset.union, a[:-2], b[:-2]), a[-2], b[-1]]

@@ -9,6 +9,7 @@ Everything else that a user can write is spelled in these operations:
 ELEMENTWISE     two operands, broadcast. ``less`` and ``less_equal`` give 0 or 1
 UNARY           one operand
 ``matmul``      (..., p, q) and (..., q, r), of equal rank, give (..., p, r); the rest broadcast
+``chebyshev``   (t, table): at each entry of t, the `Chebyshev` curve of a constant table
 ``where``       (test, a, b), broadcast: a where test is 1, b where it is 0. Only the chosen
                 one need be defined
 REDUCTIONS      along ``axis``, which is kept with length 1

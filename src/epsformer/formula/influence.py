@@ -35,6 +35,8 @@ def sources(graph: Graph, index: int, chosen: Mask) -> dict[int, Mask]:
             hit = np.zeros(ends[-1], bool)
             hit[rearrange(node, numbers)[mask]] = True
             found = [hit[n[..., 0]] for n in numbers]
+        elif node.op == "chebyshev":
+            found = [mask, np.full(shapes[1], mask.any())]
         elif node.op == "matmul":
             lines = mask.any(-1, keepdims=True), mask.any(-2, keepdims=True)
             found = [

@@ -2,6 +2,7 @@
 
 MAX_LENGTH = 200_000  # characters of a formula
 MAX_NESTING = 100  # brackets, signs and powers inside one another
+MAX_NAME = 100  # characters of a value's name
 MAX_NODES = 50_000  # operations of a graph
 MAX_TOKENS = 10_000
 MAX_RANK = 8  # axes of one array

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from epsformer.formula.evaluate import curve_of
 from epsformer.formula.graph import STRUCTURE, Node
 from epsformer.formula.matrices import product_range
 from epsformer.formula.walk import rearrange
@@ -38,6 +39,8 @@ def node_range(node: Node, operands: Sequence[Interval]) -> Interval:
         return rearranged(node, operands)
     if op == "matmul":
         return product_range(operands[0], operands[1])
+    if op == "chebyshev":
+        return curve_of(operands[1].lo[..., 0]).enclose(operands[0])
     if op == "where":
         return chosen(*operands)
     (a,) = operands

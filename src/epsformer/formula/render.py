@@ -100,6 +100,8 @@ def _spell(graph: Graph, node: Node, operands: list[Text]) -> Text:
         return left + symbol + _wrap(operands[1], _SIGN if op == "pow" else rank + 1), rank
     if op == "neg":
         return "-" + _wrap(first, _SIGN + 1), _SIGN
+    if op == "chebyshev":
+        return f"curve({first[0]})", _ATOM
     if op == "broadcast":
         return first
     if op == "reshape":

@@ -13,14 +13,14 @@ from epsformer.formula.graph import Graph, Node
 from epsformer.formula.influence import Mask, ancestors, sources
 from epsformer.formula.ranges import node_range
 from epsformer.formula.walk import CHUNK_ENTRIES
-from epsformer.numeric.functions import Array
+from epsformer.numeric.functions import FUNCTIONS, Array
 from epsformer.numeric.interval import Interval, quietly
 
 WORK = 80_000_000  # interval operations on one entry, in all searches together: a few seconds
 _OVERHEAD = 4_000  # what an operation costs in a round, besides its entries
 _BATCH, _PROBES = 512, 8  # boxes in one round, and those of them whose points are tried
 _FINEST = 2.0**-64  # of the domain's width
-_PARTIAL = ("sqrt", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arccosh", "arctanh")
+_PARTIAL = tuple(name for name, function in FUNCTIONS.items() if function.partial)
 
 
 @dataclass(frozen=True)

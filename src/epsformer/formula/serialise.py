@@ -1,14 +1,16 @@
 """A graph as JSON: a list of nodes, each an object with the fields that its operation uses."""
 
 import math
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from epsformer.errors import EpsformerError
+from epsformer.formula.evaluate import curve_of
 from epsformer.formula.expression import constant
-from epsformer.formula.graph import Graph, Node
-from epsformer.formula.limits import MAX_NODES
+from epsformer.formula.graph import Graph, Name, Node
+from epsformer.formula.limits import MAX_NAME, MAX_NODES
 from epsformer.formula.shapes import (
     WITH_AXIS,
     checked,
@@ -46,6 +48,25 @@ def from_json(value: Any) -> Graph:
             raise EpsformerError(f"node {len(nodes)} of the expression graph: {error}") from None
     require_small(nodes)
     return Graph(tuple(nodes))
+
+
+def names_to_json(graph: Graph) -> list[dict[str, Any]]:
+    return [asdict(name) for name in graph.names]
+
+
+def with_names(graph: Graph, value: Any) -> Graph:
+    """``graph`` with the names in an untrusted value."""
+    fields = {"node": int, "text": str, "kept": bool}
+    if not isinstance(value, list) or len(value) > MAX_NODES:
+        raise EpsformerError(f"a graph's names must be a list of at most {MAX_NODES:,}")
+    for item in value:
+        if not isinstance(item, dict) or {k: type(v) for k, v in item.items()} != fields:
+            raise EpsformerError("a name has exactly a node's number, a text and the flag kept")
+        if not 0 <= item["node"] < len(graph.nodes) or not 0 < len(item["text"]) <= 2 * MAX_NAME:
+            raise EpsformerError("a name must be short, and belong to a node of the graph")
+    if len({item["text"] for item in value}) < len(value):
+        raise EpsformerError("two of a graph's names are the same")
+    return Graph(graph.nodes, tuple(Name(**item) for item in value))
 
 
 def _fields(op: str) -> list[str]:
@@ -88,4 +109,8 @@ def _node(item: Any, earlier: list[Node]) -> Node:
     expected = result_shape(op, [earlier[arg].shape for arg in args], axis, indices, shape)
     if shape != expected:
         raise EpsformerError(f"the shape is {shape}; expected {expected}")
+    if op == "chebyshev":
+        if (table := earlier[args[1]].value) is None:
+            raise EpsformerError("the table of a curve must be a constant")
+        curve_of(table)
     return Node(op, args, shape, axis, indices)

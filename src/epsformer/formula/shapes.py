@@ -19,7 +19,7 @@ from epsformer.numeric.functions import UNARY
 
 Shape = tuple[int, ...]
 WITH_AXIS = (*REDUCTIONS, *ALONG, "take", "concat")
-_OPERANDS = {**dict.fromkeys((*ELEMENTWISE, "matmul"), 2), "where": 3}
+_OPERANDS = {**dict.fromkeys((*ELEMENTWISE, "matmul", "chebyshev"), 2), "where": 3}
 
 
 def checked(shape: Sequence[int]) -> Shape:
@@ -68,7 +68,7 @@ def result_shape(
         if len(a) != len(b) or len(a) < 2 or a[-1] != b[-2]:
             raise EpsformerError(f"cannot multiply matrices of shapes {a} and {b}")
         return checked((*broadcast_shape(a[:-2], b[:-2]), a[-2], b[-1]))
-    if op in UNARY:
+    if op in (*UNARY, "chebyshev"):
         return first
     if op in WITH_AXIS:
         return _along(op, operands, axis, indices)

@@ -4,51 +4,22 @@ A value has shape (*the node's shape, 1, batch), and its slopes (*the node's sha
 At a kink the slopes are the hull of those on each side, so the mean value theorem still holds.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from epsformer.formula import ranges
+from epsformer.formula.evaluate import curve_of
 from epsformer.formula.graph import STRUCTURE, Node
 from epsformer.formula.matrices import product_range
-from epsformer.numeric.elementary import PI, apply, normal_cdf, power
-from epsformer.numeric.functions import JUMPS
-from epsformer.numeric.interval import Interval
+from epsformer.numeric.elementary import apply, power
+from epsformer.numeric.functions import FUNCTIONS, JUMPS
+from epsformer.numeric.interval import Interval, quietly
 
 CONSTANT = Interval.point(0.0)  # the slopes of whatever does not depend on x
-_ROOT_PI = apply("sqrt", PI)
-_ROOT_TWO_PI = apply("sqrt", 2 * PI)
-_DERIVATIVES: dict[str, Callable[[Interval, Interval], Interval]] = {  # of y = f(x)
-    "abs": lambda x, y: Interval(
-        np.where(x.lo < 0, -1, 1), np.where((x.hi > 0) | (x.lo >= 0), 1, -1)
-    ),
-    "sqrt": lambda x, y: 0.5 / y,
-    "cbrt": lambda x, y: 1 / (3 * y.square()),
-    "exp": lambda x, y: y,
-    "expm1": lambda x, y: y + 1,
-    "log": lambda x, y: 1 / x,
-    "log2": lambda x, y: 1 / (x * apply("log", Interval.point(2.0))),
-    "log10": lambda x, y: 1 / (x * apply("log", Interval.point(10.0))),
-    "log1p": lambda x, y: 1 / (1 + x),
-    "sin": lambda x, y: apply("cos", x),
-    "cos": lambda x, y: -apply("sin", x),
-    "tan": lambda x, y: 1 + y.square(),
-    "arcsin": lambda x, y: 1 / apply("sqrt", 1 - x.square()),
-    "arccos": lambda x, y: -1 / apply("sqrt", 1 - x.square()),
-    "arctan": lambda x, y: 1 / (1 + x.square()),
-    "sinh": lambda x, y: apply("cosh", x),
-    "cosh": lambda x, y: apply("sinh", x),
-    "tanh": lambda x, y: 1 - y.square(),
-    "arcsinh": lambda x, y: 1 / apply("sqrt", x.square() + 1),
-    "arccosh": lambda x, y: 1 / apply("sqrt", x.square() - 1),
-    "arctanh": lambda x, y: 1 / (1 - x.square()),
-    "erf": lambda x, y: apply("exp", -x.square()) * (2 / _ROOT_PI),
-    "sigmoid": lambda x, y: 0.25 - (y - 0.5).square(),
-    "gelu": lambda x, y: normal_cdf(x) + x * apply("exp", x.square() * -0.5) / _ROOT_TWO_PI,
-    "softplus": lambda x, y: apply("sigmoid", x),
-}
 
 
+@quietly
 def node_slopes(
     node: Node, y: Interval, values: Sequence[Interval], slopes: Sequence[Interval]
 ) -> Interval:
@@ -64,10 +35,10 @@ def node_slopes(
         return _spread(ranges.chosen(a, slopes[1], slopes[2]), y).only(a.lo == a.hi)
     if len(values) == 2:
         return _spread(_binary(node, y, a, values[1], da, slopes[1]), y)
-    if op in _DERIVATIVES:
-        return _chain(_DERIVATIVES[op](a, y), da)
     if op == "neg":
         return -da
+    if op in FUNCTIONS and (derivative := FUNCTIONS[op].slope):
+        return _chain(derivative(a, y), da)
     if op in ("sum", "mean", "cumsum"):
         return ranges.linear(op, da, axis)
     if op in ("softmax", "logsumexp"):
@@ -97,6 +68,8 @@ def _binary(
             da if da is CONSTANT else product_range(_spread(da, a), b, extra=2),
             db if db is CONSTANT else product_range(a, _spread(db, b), extra=2),
         )
+    if op == "chebyshev":
+        return _chain(curve_of(b.lo[..., 0, 0]).slopes(a), da)
     if op == "div":
         return _plus(da, _chain(-y, db)) / b
     if op == "pow":

@@ -6,8 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from epsformer.numeric.functions import Array
-from epsformer.numeric.rounding import add_up, divide_up, multiply_up
+from epsformer.numeric.rounding import Array, add_up, divide_up, multiply_up
 
 Operand: TypeAlias = "Interval | ArrayLike"
 quietly = np.errstate(all="ignore")  # as a decorator: undefined entries are NaN, not warnings

@@ -7,8 +7,9 @@ overflow it may be one float more. Negate to round down. Call them with NumPy's 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from epsformer.numeric.functions import Array
+Array = NDArray[np.float64]
 
 _SPLIT = 2.0**27 + 1
 _SMALL, _LARGE = 2.0**-960, 2.0**990  # between them, Dekker's product is exact

@@ -17,7 +17,7 @@ import numpy as np
 from flint import arb, arb_series
 
 from epsformer.numeric.balls import ball_arithmetic
-from epsformer.numeric.functions import Array
+from epsformer.numeric.rounding import Array
 
 TERMS = 9
 _SHORT = np.ldexp(1 + np.arange(32) / 32, np.arange(-24, 1)[:, None]).ravel()  # 32 to a binade

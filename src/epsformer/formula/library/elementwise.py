@@ -10,6 +10,7 @@ from epsformer.formula.expression import Expr, constant, make
 from epsformer.formula.library.arguments import condition, lift, members
 from epsformer.numeric.functions import UNARY
 
+_LATER = ("neg", "sech", "sinc", "entr", "gamma", "gammaln")
 ZERO, ONE = constant(0.0), constant(1.0)
 
 
@@ -94,7 +95,7 @@ def floor_divide(x1: Any, x2: Any) -> Expr:
 
 
 NAMES: dict[str, Callable[..., Any]] = {
-    **{name: function for name, function in _F.items() if name != "neg"},
+    **{name: function for name, function in _F.items() if name not in _LATER},
     **{f"a{name[3:]}": _F[name] for name in UNARY if name.startswith("arc")},
     "ln": _F["log"],
     "expit": _F["sigmoid"],
