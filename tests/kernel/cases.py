@@ -7,15 +7,36 @@ import numpy as np
 from epsformer.model.weights import Weights, shapes
 
 
-def random_weights(tokens=5, width=3, depth=6, attention=3, density=1.0, dtype="float64", seed=0):
+def random_weights(
+    tokens=5, width=3, depth=6, attention=3, density=1.0, dtype="float64", seed=0, sizes=(2, 1, 4)
+):
+    heads, size, units = sizes
     rng = np.random.default_rng(seed)
     scale = 0.7 / np.sqrt(max(1, width * density))
     arrays = {
         field: (rng.normal(0, scale, shape) * (rng.random(shape) < density)).astype(dtype)
-        for field, shape in shapes(tokens, width, depth, attention).items()
+        for field, shape in shapes(tokens, width, depth, attention, heads * size, units).items()
     }
     arrays["attn_block"] = np.sort(rng.choice(depth, attention, replace=False)).astype(np.int64)
-    return Weights(**arrays)
+    arrays["w_2"] *= min(1, 2 / np.sqrt(units))
+    return Weights(**arrays, heads=heads)
+
+
+def wide(dtype, tokens=11, width=9, density=1.0, sizes=(3, 5, 14), seed=0):
+    return random_weights(tokens, width, 3, 2, density, dtype, seed, sizes)
+
+
+def grouped(dtype):
+    """Units that share a few forms up to sign, and write to up to five rows."""
+    weights, rng = wide(dtype, density=0.3, sizes=(1, 2, 301)), np.random.default_rng(2)
+    for block in range(weights.depth):
+        forms = weights.w_1[block, :4].copy()
+        patterns = np.arange(weights.width) < np.array([[1], [2], [3], [4], [5], [0]])
+        signs = rng.choice([-1, 1], (weights.units, 1))
+        weights.w_1[block] = forms[rng.integers(0, 4, weights.units)] * signs
+        rows = np.roll(patterns, block, axis=1)[rng.integers(0, 6 - block, weights.units)]
+        weights.w_2[block] = (rng.normal(0, 0.05, rows.shape) * rows).T
+    return weights
 
 
 def zeroed(weights, *fields):
@@ -56,4 +77,19 @@ CASES = {
     "one query for all": lambda dtype: zeroed(random_weights(11, dtype=dtype), "w_q"),
     "no values": lambda dtype: zeroed(random_weights(dtype=dtype), "w_v"),
     "constant units": lambda dtype: zeroed(random_weights(dtype=dtype), "w_1"),
+}
+CASES |= {
+    "any sizes": wide,
+    "any sizes, sparse": lambda dtype: wide(dtype, width=20, density=0.1),
+    "any sizes, all zero": lambda dtype: wide(dtype, density=0),
+    "any sizes, no keys": lambda dtype: zeroed(wide(dtype), "w_k"),
+    "any sizes, one query for all": lambda dtype: zeroed(wide(dtype), "w_q"),
+    "any sizes, long": lambda dtype: wide(dtype, 270, 3, sizes=(1, 2, 5)),
+    "one head and one unit": lambda dtype: wide(dtype, sizes=(1, 1, 1)),
+    "groups of units": grouped,
+}
+CASES |= {
+    f"{name}, causal": lambda dtype, name=name: replace(CASES[name](dtype), causal=True)
+    for name in CASES
+    if name.startswith("any") or name in ("dense", "sparse", "one token", "one query for all")
 }

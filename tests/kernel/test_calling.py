@@ -22,8 +22,9 @@ from tests.kernel.cases import CASES, ladder, random_input, random_weights
 WEIGHTS = random_weights()
 
 
-def test_a_sample_has_the_same_bits_in_any_batch_on_any_threads():
-    weights = CASES["sparse"]("float64")
+@pytest.mark.parametrize("name", ["sparse", "groups of units", "any sizes, causal"])
+def test_a_sample_has_the_same_bits_in_any_batch_on_any_threads(name):
+    weights = CASES[name]("float64")
     x = random_input(weights, 3001)
     y = Kernel(weights, threads=1)(x, 2)
     assert Kernel(weights, threads=3)(x, 2).tobytes() == y.tobytes()
@@ -54,7 +55,8 @@ def test_any_layout_and_type_of_input():
 
 
 @pytest.mark.parametrize(
-    ("shape", "outputs"), [((5, 3), 1), ((2, 4, 3), 1), ((2, 5, 4), 1), ((2, 5, 3), 4)]
+    ("shape", "outputs"),
+    [((5, 3), 1), ((2, 6, 3), 1), ((2, 0, 3), 1), ((2, 5, 4), 1), ((2, 5, 3), 4)],
 )
 def test_a_wrong_shape_is_refused(shape, outputs):
     with pytest.raises(EpsformerError, match=r"expected .* got"):

@@ -13,7 +13,7 @@ from tests.kernel.cases import ladder, random_weights
 
 def skipped_blocks(kernel):
     operations = kernel.program.operations
-    return operations["blocks"][operations["kind"] == LOOKUP].tolist()
+    return operations["count"][operations["kind"] == LOOKUP].tolist()
 
 
 def one_row_blocks(dtype, depth, order, sign, seed):

@@ -6,7 +6,7 @@ a result. The multiprecision and the idealised runtime differ only in their `Rul
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -17,12 +17,13 @@ from numpy.typing import NDArray
 from epsformer.errors import EpsformerError
 from epsformer.model.data import ModelData
 from epsformer.model.exact import exact_weights
-from epsformer.model.weights import HEADS, Weights
+from epsformer.model.weights import Weights
+from epsformer.runtime.channels import live_heads
 
 Array = NDArray[Any]
 Form = tuple[tuple[int, Any], ...]  # the (row, weight) pairs that are not zero
 
-CHUNK = 1 << 16  # attention scores held at once
+CHUNK = 1 << 18  # rows or units of tokens held at once
 
 _VALIDATED: WeakKeyDictionary[ModelData, Weights] = WeakKeyDictionary()
 
@@ -54,8 +55,8 @@ def relu(values: Array) -> Array:
 
 def forward(weights: Weights, x: Array, outputs: int, rules: Rules) -> NDArray[np.float64]:
     """(batch, n, d) -> (batch, n, outputs), rounded to float64 at the end."""
-    result = np.empty((len(x), weights.tokens, outputs))
-    step = max(1, CHUNK // weights.tokens**2)
+    result = np.empty((*x.shape[:2], outputs))
+    step = max(1, CHUNK // (x.shape[1] * (weights.width + weights.units)))
     for start in range(0, len(x), step):
         *_, z = stream(weights, x[start : start + step], rules)
         result[start : start + step] = z[..., :outputs]
@@ -66,11 +67,13 @@ def stream(weights: Weights, x: Array, rules: Rules) -> Iterator[Array]:
     """The residual stream (batch, n, D) at the start and after each block: one array, updated."""
     if not np.isfinite(x).all():
         raise EpsformerError("expected finite inputs, got an infinity or a NaN")
+    if not 1 <= x.shape[1] <= weights.tokens:
+        raise EpsformerError(f"expected 1 to {weights.tokens} tokens, got {x.shape[1]}")
     convert = np.frompyfunc(rules.number, 1, 1)
-    padded = np.zeros((len(x), weights.tokens, weights.width))
+    padded = np.zeros((*x.shape[:2], weights.width))
     padded[..., : x.shape[2]] = x
     with np.errstate(all="ignore"):  # MPFR sets the processor's flags when it reads a huge float
-        z = convert(padded) + convert(weights.pos)
+        z = convert(padded) + convert(weights.pos[: x.shape[1]])
     yield z
     layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
     feed_forward = _FeedForward(weights, z.reshape(-1, weights.width), rules)
@@ -92,18 +95,47 @@ def _dot(form: Form, z: Array) -> Array:
 
 
 def _attend(weights: Weights, layer: int, block: int, z: Array, rules: Rules) -> None:
-    updates = []
-    for head in range(HEADS):
-        tensors = (weights.w_q, weights.w_k, weights.w_v, weights.w_o)
-        query, key, value, write = (_form(tensor[layer, head], rules) for tensor in tensors)
-        if write and value:
-            queries = _dot(query, z) + rules.number(weights.b_q[layer, head])
-            scores = queries[:, :, None] * _dot(key, z)[:, None, :]
-            shares = rules.shares(block, scores - scores.max(axis=2, keepdims=True))
-            mean = (shares * _dot(value, z)[:, None, :]).sum(axis=2) / shares.sum(axis=2)
-            updates += [(row, mean * w) for row, w in write]
-    for row, update in updates:
-        z[..., row] += update
+    w_q, b_q, w_k = weights.w_q[layer], weights.b_q[layer], weights.w_k[layer]
+    w_v, w_o = weights.w_v[layer], weights.w_o[layer]
+
+    def project(matrix: Array) -> Array:
+        return np.stack([_dot(_form(vector, rules), z) for vector in matrix], axis=2)
+
+    results: list[tuple[int, Array]] = []
+    for keyed, mixed in live_heads(weights, layer):
+        values = project(w_v[mixed])
+        if len(keyed):
+            queries = project(w_q[keyed]) + [rules.number(b) for b in b_q[keyed].tolist()]
+            if not weights.causal and not any(w_q[keyed].flat):
+                queries = queries[:, :1]  # one softmax serves all tokens
+            shares = partial(rules.shares, block)
+            means = _softmax_means(queries, project(w_k[keyed]), values, shares, weights.causal)
+        else:
+            means = _means(values, weights.causal)
+        results += zip(mixed, np.moveaxis(means, 2, 0), strict=True)
+    for channel, mean in results:
+        for row, w in _form(w_o[channel], rules):
+            z[..., row] += mean * w
+
+
+def _means(values: Array, causal: bool) -> Array:
+    tokens = values.shape[1]
+    if causal:
+        return values.cumsum(axis=1) / np.arange(1, tokens + 1).astype(object)[:, None]
+    return values.sum(axis=1, keepdims=True) / tokens
+
+
+def _softmax_means(
+    queries: Array, keys: Array, values: Array, shares_of: Callable[[Array], Array], causal: bool
+) -> Array:
+    """All are (batch, tokens, channels). One query at a time, so that few scores are held."""
+    means = []
+    for j in range(queries.shape[1]):
+        seen = slice(j + 1 if causal else None)
+        scores = keys[:, seen] @ queries[:, j, :, None]
+        shares = shares_of(scores - scores.max(axis=1, keepdims=True))
+        means.append((shares * values[:, seen]).sum(axis=1) / shares.sum(axis=1))
+    return np.stack(means, axis=1)
 
 
 class _FeedForward:
@@ -125,7 +157,7 @@ class _FeedForward:
         weights, rules, z = self._weights, self._rules, self._z
         units = [unit for unit, write in enumerate(weights.w_2[block].T.tolist()) if any(write)]
         forms = [_form(weights.w_1[block, unit], rules) for unit in units]
-        biases = [rules.number(weights.b_1[block, unit]) for unit in units]
+        biases = [rules.number(bias) for bias in weights.b_1[block, units].tolist()]
         shift = _form(weights.b_2[block], rules)
         shared = forms[0] if len(set(forms)) == 1 and not shift else None
         tokens = np.arange(len(z)) if shared is None else self._reaching(shared, -max(biases))

@@ -29,7 +29,7 @@ class Lookup:
 
 def find_lookups(weights: Weights, with_heads: Array) -> list[Lookup]:
     """Every run of at least `SHORTEST` such blocks. ``with_heads`` lists blocks that attend."""
-    if weights.depth < SHORTEST:
+    if weights.depth < SHORTEST or weights.units != UNITS:
         return []
     used = np.asarray(weights.w_2.any(axis=1))
     reads: Array = np.concatenate([weights.w_1 > 0, weights.w_1 < 0], axis=2)

@@ -1,12 +1,14 @@
-"""The heads of a tile's samples.
+"""Heads with one query for all tokens, and narrow heads.
 
-Each takes the steps of the reference pass: round the scores, subtract the top one, take exp, divide
-by the sum, and only then weigh the values. A product fused with the subtraction would leave its
-rounding error, which is large beside 1 when scores are near 1e18.
+An unmasked one takes the steps of the reference pass: round the scores, subtract the top one, take
+exp, divide by the sum, and only then weigh the values. A product fused with the subtraction would
+leave its rounding error, which is large beside 1 when scores are near 1e18.
 """
 
 from typing import Any
 
+from epsformer.runtime.kernel import program as p
+from epsformer.runtime.kernel.native.dot import dot_head
 from epsformer.runtime.kernel.native.exp import exp
 from epsformer.runtime.kernel.native.lanes import (
     add,
@@ -22,7 +24,7 @@ from epsformer.runtime.kernel.native.lanes import (
     subtract,
 )
 from epsformer.runtime.kernel.native.memory import at, inlined, internal, stopped
-from epsformer.runtime.kernel.program import ABSENT, KEY, QUERY, SHARED, UNIFORM, VALUE
+from epsformer.runtime.kernel.program import KEY, QUERY, VALUE
 
 
 @internal
@@ -30,15 +32,26 @@ def attend(
     operation: Any, shares: Any, tile: Any, stride: int, samples: int, tokens: int, control: Any
 ) -> None:
     result = at(tile, operation.row * stride)
-    if operation.kind == ABSENT:
+    if operation.kind >= p.DOT:
+        dot_head(operation, shares, tile, stride, samples, tokens, control)
+    elif operation.kind == p.GENERAL:
+        general_head(result, shares, tile, stride, samples, tokens, control)
+    elif operation.kind == p.ABSENT:
         for j in range(0, samples * tokens, lane_count(tile)):
             store(result, j, splat(number(tile, 0)))
-    elif operation.kind == UNIFORM:
-        uniform_head(result, tile, stride, samples, tokens)
-    elif operation.kind == SHARED:
-        shared_head(result, operation.scalar, tile, stride, samples, tokens)
     else:
-        general_head(result, shares, tile, stride, samples, tokens, control)
+        scores = at(tile, KEY * stride)
+        if operation.kind == p.SHARED:
+            softmax(scores, operation.scalar, result, samples, tokens)
+        for channel in range(operation.writes):
+            values = at(tile, (operation.table + channel) * stride)
+            means = at(result, channel * stride)
+            if operation.kind == p.UNIFORM:
+                uniform_means(means, values, samples, tokens)
+            elif operation.kind == p.RUNNING:
+                running_means(means, values, samples, tokens)
+            else:
+                weighted_means(means, values, scores, samples, tokens)
 
 
 @inlined
@@ -49,24 +62,40 @@ def fill(row: Any, start: int, tokens: int, value: float) -> None:
 
 
 @internal
-def uniform_head(result: Any, tile: Any, stride: int, samples: int, tokens: int) -> None:
-    values = at(tile, VALUE * stride)
-    share = number(tile, 1) / number(tile, tokens)
+def uniform_means(result: Any, values: Any, samples: int, tokens: int) -> None:
+    share = number(values, 1) / number(values, tokens)
     for sample in range(samples):
         start = sample * tokens
-        mean = number(tile, 0)
+        mean = number(values, 0)
         for i in range(start, start + tokens):
             mean = fma(share, values[i], mean)
         fill(result, start, tokens, mean)
 
 
 @internal
-def shared_head(
-    result: Any, query: float, tile: Any, stride: int, samples: int, tokens: int
-) -> None:
-    """All tokens of a sample have the same query, so one softmax serves them all."""
-    scores, values = at(tile, KEY * stride), at(tile, VALUE * stride)
-    columns, lanes = samples * tokens, lane_count(tile)
+def running_means(result: Any, values: Any, samples: int, tokens: int) -> None:
+    for sample in range(samples):
+        start = sample * tokens
+        total = number(values, 0)
+        for i in range(tokens):
+            total += values[start + i]
+            result[start + i] = total / number(values, i + 1)
+
+
+@internal
+def weighted_means(result: Any, values: Any, shares: Any, samples: int, tokens: int) -> None:
+    for sample in range(samples):
+        start = sample * tokens
+        mean = number(values, 0)
+        for i in range(start, start + tokens):
+            mean = fma(shares[i], values[i], mean)
+        fill(result, start, tokens, mean)
+
+
+@internal
+def softmax(scores: Any, query: float, spare: Any, samples: int, tokens: int) -> None:
+    """Turn the keys at ``scores`` into their shares, for a query that all tokens have."""
+    columns, lanes = samples * tokens, lane_count(scores)
     for j in range(0, columns, lanes):
         store(scores, j, multiply(splat(query), load(scores, j)))
     for sample in range(samples):
@@ -74,23 +103,17 @@ def shared_head(
         top = scores[start]
         for i in range(start + 1, start + tokens):
             top = maximum(scores[i], top)
-        fill(result, start, tokens, top)
+        fill(spare, start, tokens, top)
     for j in range(0, columns, lanes):
-        store(scores, j, exp(subtract(load(scores, j), load(result, j))))
+        store(scores, j, exp(subtract(load(scores, j), load(spare, j))))
     for sample in range(samples):
         start = sample * tokens
-        total = number(tile, 0)
+        total = number(scores, 0)
         for i in range(start, start + tokens):
             total += scores[i]
-        fill(result, start, tokens, total)
+        fill(spare, start, tokens, total)
     for j in range(0, columns, lanes):
-        store(scores, j, divide(load(scores, j), load(result, j)))
-    for sample in range(samples):
-        start = sample * tokens
-        mean = number(tile, 0)
-        for i in range(start, start + tokens):
-            mean = fma(scores[i], values[i], mean)
-        fill(result, start, tokens, mean)
+        store(scores, j, divide(load(scores, j), load(spare, j)))
 
 
 @internal

@@ -82,17 +82,30 @@ def relu(context: Any, a: Any) -> Any:
 
 
 @intrinsic
+def from_lane(context: Any, first: Any, a: Any, b: Any) -> Any:
+    """``a`` in the lanes from ``first`` on, and ``b`` in those before."""
+
+    def emit(builder: Any, start: Any, later: Any, earlier: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(a.dtype.bitwidth), a.count)
+        starts = emit_splat(builder, builder.trunc(start, kind.element), a.count)
+        lanes = ir.Constant(kind, list(range(a.count)))
+        return builder.select(builder.icmp_signed(">=", lanes, starts), later, earlier)
+
+    return a(types.int64, a, a), emitting(emit)
+
+
+def emit_splat(builder: Any, value: Any, count: int) -> Any:
+    blank = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
+    first = builder.insert_element(blank, value, cgutils.int32_t(0))
+    zeros = ir.Constant(ir.VectorType(cgutils.int32_t, count), None)
+    return builder.shuffle_vector(first, blank, zeros)
+
+
+@intrinsic
 def splat(context: Any, scalar: Any) -> Any:
     """A vector with ``scalar`` in every lane."""
     lanes = Lanes(scalar)
-
-    def emit(builder: Any, value: Any) -> Any:
-        blank = ir.Constant(ir.VectorType(value.type, lanes.count), ir.Undefined)
-        first = builder.insert_element(blank, value, cgutils.int32_t(0))
-        zeros = ir.Constant(ir.VectorType(cgutils.int32_t, lanes.count), None)
-        return builder.shuffle_vector(first, blank, zeros)
-
-    return lanes(scalar), emitting(emit)
+    return lanes(scalar), emitting(lambda builder, value: emit_splat(builder, value, lanes.count))
 
 
 def vector_address(builder: Any, pointer: Any, index: Any, lanes: Lanes) -> Any:

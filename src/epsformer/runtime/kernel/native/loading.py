@@ -43,6 +43,7 @@ def load(dtype: np.dtype) -> Callable[..., None]:
         real[:, ::1],
         real[::1],
         types.intp,
+        types.intp,
         types.int64[::1],
     )
     # Numba names a cache file after the function, and notices changes to that function's file

@@ -21,7 +21,7 @@ STOP_COST = 16  # one token's stop at a block takes as long as its share of this
 def look_up(
     operation: Any, rows: Any, tables: Any, tile: Any, stride: int, columns: int, control: Any
 ) -> None:
-    tree, blocks, sign = at(tables, operation.table), operation.blocks, operation.scalar
+    tree, blocks, sign = at(tables, operation.table), operation.count, operation.scalar
     writes, read = intp(operation.writes), at(tile, rows[1] * stride)
     leaves = 1
     while leaves < blocks:

@@ -17,6 +17,7 @@ from epsformer.runtime.kernel.native.memory import (
     take_tile,
 )
 from epsformer.runtime.kernel.native.search import look_up
+from epsformer.runtime.kernel.native.sums import ramps, sums
 from epsformer.runtime.kernel.native.units import block, mix, project
 from epsformer.runtime.kernel.program import Array
 
@@ -30,16 +31,17 @@ def run_tiles(
     tables: Array,
     pos: Array,
     scratch: Array,
+    height: int,
     tile_samples: int,
     shared: Array,
 ) -> None:
     """x (batch, n, d) -> y (batch, n, k), for every tile that no other thread takes first."""
     batch, tokens, features = x.shape
-    (width, stride), outputs = pos.shape, y.shape[2]
+    stride, outputs = pos.shape[1], y.shape[2]
     private = stack_words(2)
     private[0] = private[1] = 0
     control, tile = address(shared) if len(shared) else private, aligned(address(scratch))
-    residual, shares = at(tile, p.RESIDUAL * stride), at(tile, (p.RESIDUAL + width) * stride)
+    residual, shares = at(tile, p.RESIDUAL * stride), at(tile, height * stride)
     while not stopped(control):
         first = take_tile(control) * tile_samples
         if first >= batch:
@@ -104,6 +106,10 @@ def run_strip(
             project(operation, lines, rows, tile, stride, columns)
         elif operation.kind == p.MIX:
             mix(operation, lines, rows, tile, stride, columns)
+        elif operation.kind == p.RAMPS:
+            ramps(operation, lines, rows, tile, stride, columns)
+        elif operation.kind <= p.WRITE:
+            sums(operation, lines, rows, tile, stride, columns)
         else:
             return index
     return len(operations)

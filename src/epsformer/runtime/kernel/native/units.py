@@ -1,4 +1,4 @@
-"""BLOCK, PROJECT and MIX. Nearly all of a circuit's time is spent here.
+"""BLOCK, PROJECT and MIX. Nearly all of a narrow circuit's time is spent here.
 
 A vector of tokens goes through a whole sublayer with its four units in registers. ``lines`` and
 ``rows`` point at the operation's first line.
