@@ -1,0 +1,72 @@
+"""Runs a program on one sequence, in plain Python. This defines what the language means."""
+
+import operator
+from collections.abc import Sequence
+from functools import reduce
+from numbers import Real
+from typing import Any
+
+from epsformer.rasp import selectors as s
+from epsformer.rasp import sequences as q
+from epsformer.rasp.expressions import RASPExpr, Value, in_order
+
+
+def evaluate(expr: RASPExpr, xs: Sequence[Value], causal: bool = False) -> list[Any]:
+    """A value for each token, or for a selector a row of bools for each query.
+
+    With ``causal``, no token selects a later one.
+
+    >>> evaluate(s.SelectorWidth(s.Select(q.tokens, q.tokens, s.Comparison.EQ)), "aba", True)
+    [1, 1, 2]
+    """
+    xs = list(xs)
+    done: dict[int, list[Any]] = {}
+    for node in in_order(expr):
+        result = _apply(node, [done[id(child)] for child in node.children], xs)
+        if causal and isinstance(node, s.Selector):
+            result = [[on and i <= j for i, on in enumerate(row)] for j, row in enumerate(result)]
+        done[id(node)] = result
+    return done[id(expr)]
+
+
+def mean(values: Sequence[Value]) -> Value:
+    """The mean of numbers, summed from the left, or else the one value that all the others are."""
+    if len(values) > 1 and all(isinstance(value, Real) for value in values):
+        return reduce(operator.add, values, 0) / len(values)
+    if any(value != values[0] for value in values):
+        raise ValueError(f"an Aggregate selected {list(values)}, which have no mean")
+    return values[0]
+
+
+def _apply(node: RASPExpr, args: list[list[Any]], xs: list[Value]) -> list[Any]:
+    n = len(xs)
+    match node:
+        case q.TokensType():
+            return list(xs)
+        case q.IndicesType():
+            return list(range(n))
+        case q.LengthType():
+            return [n] * n
+        case q.Full():
+            return [node.fill] * n
+        case q.ConstantSOp() | s.ConstantSelector():
+            if node.check_length and len(node.value) != n:
+                raise ValueError(f"a constant has {len(node.value)} entries, the input {n}")
+            return list(node.value)
+        case q.Map() | q.SequenceMap():
+            return [None if None in row else node.f(*row) for row in zip(*args, strict=False)]
+        case s.Select():
+            return [[s.holds(node.predicate, key, query) for key in args[0]] for query in args[1]]
+        case s.SelectorNot():
+            return [[not on for on in row] for row in args[0]]
+        case s.SelectorAnd() | s.SelectorOr():
+            join = operator.and_ if isinstance(node, s.SelectorAnd) else operator.or_
+            return [list(map(join, a, b)) for a, b in zip(*args, strict=True)]
+        case s.SelectorWidth():
+            return [sum(row) for row in args[0]]
+        case s.Aggregate() | s.First() | s.Last():
+            end = operator.itemgetter(0 if isinstance(node, s.First) else -1)
+            pick = mean if isinstance(node, s.Aggregate) else end
+            chosen = ([v for v, on in zip(args[1], row, strict=False) if on] for row in args[0])
+            return [pick(values) if values else node.default for values in chosen]
+    raise TypeError(f"{type(node).__name__} is not an operation of RASP")
