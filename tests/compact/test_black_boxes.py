@@ -3,7 +3,6 @@
 import math
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -127,23 +126,11 @@ def test_a_function_may_overwrite_its_input():
     assert same_weights(*models)
 
 
-@contextmanager
-def dask_executor():
-    distributed = pytest.importorskip("distributed")
-    options = dict(n_workers=1, threads_per_worker=2, host="127.0.0.1", processes=True)
-    quiet = dict(dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"})
-    with (
-        distributed.LocalCluster(**options, **quiet) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        yield client.get_executor()
-
-
 def processes():
     return ProcessPoolExecutor(2, mp_context=multiprocessing.get_context("spawn"))
 
 
-@pytest.mark.parametrize("pool", [lambda: ThreadPoolExecutor(3), processes, dask_executor])
+@pytest.mark.parametrize("pool", [lambda: ThreadPoolExecutor(3), processes])
 def test_an_executor_changes_nothing(pool, tmp_path):
     request = dict(tokens=2, domain=(0, 1), mesh=6, lipschitz=3)
     alone = epsformer.compile(branching, **request)

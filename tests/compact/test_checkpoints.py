@@ -14,7 +14,7 @@ from epsformer.constructions.tabulate import Tabulator
 from epsformer.constructions.tabulate.calls import CHUNK_SECONDS, BlackBox
 from epsformer.constructions.tabulate.checkpoint import RECHECKED
 from epsformer.errors import EpsformerWarning
-from epsformer.problem import Problem
+from epsformer.problem import Job, Problem
 from tests.compact.black_boxes import branching, branching_batch
 
 POINTS = np.random.default_rng(0).random((200, 2, 1))
@@ -37,8 +37,8 @@ class Counted:
 
 def tabulate(function, path, name="f", outputs=1, **more):
     box = dict(lo=np.zeros((2, 1)), hi=np.ones((2, 1)), tokens=2, features=1, outputs=outputs)
-    calling = dict(function=function, name=name, checkpoint=path, **more)
-    return Tabulator(Problem(method="compact", norm=2.0, positions=True, **box, **calling))(POINTS)
+    problem = Problem(method="compact", norm=2.0, positions=True, name=name, **box)
+    return Tabulator(problem, Job(function=function, checkpoint=path, **more))(POINTS)
 
 
 @pytest.mark.parametrize("pool", [nullcontext, lambda: ThreadPoolExecutor(3)])

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import epsformer
 from epsformer.check.mesh import unit_norm
 from epsformer.check.proof import derive
 from epsformer.check.verify import verify
@@ -169,7 +170,7 @@ def test_a_black_box_has_its_own_basis(lipschitz, basis):
         return np.array([[float(a) + float(b)] for (a,), (b,) in (x, x[::-1])])
 
     box = {"tokens": 2, "domain": (0, 1), "mesh": 4, "positions": False}
-    data = proof.build(request(f, lipschitz=lipschitz, **box))
+    data = epsformer.compile(f, method="proof", lipschitz=lipschitz, **box).data
     assert verify(data).basis == basis
     y = multiprecision.forward(data, np.array([[[0.1], [0.6]]]))
     np.testing.assert_allclose(y, 0.125 + 0.625, atol=0.01)

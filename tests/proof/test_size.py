@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import epsformer
 from epsformer.check.verify import verify
 from epsformer.constructions import proof, size
 from epsformer.errors import EpsformerError
@@ -54,7 +55,7 @@ def test_a_black_box_that_is_not_equivariant_is_refused():
         return np.array([[float(x[0, 0])], [0.0]])
 
     with pytest.raises(EpsformerError, match="equivariant"):
-        proof.build(request(f, tokens=2, domain=(0, 1), mesh=3, positions=False))
+        epsformer.compile(f, method="proof", tokens=2, domain=(0, 1), mesh=3, positions=False)
 
 
 @pytest.mark.parametrize(("key", "value"), [("eps", 1e-7), ("mesh", 10**9)])

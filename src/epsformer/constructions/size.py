@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from epsformer.constructions.advice import other_method
 from epsformer.errors import EpsformerError
 from epsformer.model.certificate import format_bound
 from epsformer.model.plan import Plan
@@ -49,9 +50,9 @@ def require_fit(problem: Problem, plan: Callable[[Problem], Plan]) -> Plan:
         return planned
     mesh = eps = None
     if problem.mesh is not None:
-        mesh = largest_mesh(problem.mesh, lambda m: _fits(plan, replace(problem, mesh=m)))
+        mesh = largest_mesh(problem.mesh, lambda m: plan(replace(problem, mesh=m)).fits)
     elif problem.eps is not None and problem.table is None:
-        eps = _smallest_eps(problem.eps, lambda e: _fits(plan, replace(problem, eps=e)))
+        eps = _smallest_eps(problem.eps, lambda e: plan(replace(problem, eps=e)).fits)
     raise too_large(problem, planned, mesh=mesh, eps=eps)
 
 
@@ -67,24 +68,15 @@ def too_large(
         advice = f"mesh={mesh} would fit."
     else:
         advice = "No mesh is coarse enough: use fewer tokens or features."
-    if problem.graph is not None:
-        advice += " For a formula, method 'circuit' is far smaller."
     return EpsformerError(
         f"this model would have {_count(planned.depth)} blocks and take {_count(planned.bytes)} "
         f"bytes; the limit for method {problem.method!r} is {MAX_DEPTH[problem.method]:,} blocks "
-        f"and {_max_bytes(problem):,} bytes. {advice}"
+        f"and {_max_bytes(problem):,} bytes. {advice}{other_method(problem)}"
     )
 
 
 def _max_bytes(problem: Problem) -> int:
     return MAX_EXACT_BYTES if problem.method == "proof" else MAX_BYTES
-
-
-def _fits(plan: Callable[[Problem], Plan], problem: Problem) -> bool:
-    try:
-        return plan(problem).fits
-    except EpsformerError:
-        return False
 
 
 def largest_mesh(mesh: int, fits: Callable[[int], bool]) -> int | None:

@@ -53,6 +53,12 @@ def derive_grid(data: ModelData) -> Certificate:
     return certificate
 
 
+def cell_values(data: ModelData) -> Array:
+    """(cells, n, k): what the weights give on each cell's core, rounded down."""
+    inputs = _inputs(data.problem, _claimed_mesh(data))
+    return execute(data, inputs).lo[: len(inputs.members) - inputs.loose]
+
+
 def _claimed_mesh(data: ModelData) -> Mesh:
     problem, claim, most = data.problem, data.claims["mesh"], UNITS * data.weights.depth
     size, corners = claim["size"], data.extras[MESH]

@@ -89,6 +89,6 @@ def strip_bits(problem: Problem, mesh: Mesh, spread: float, budget: float) -> in
     if not bits <= MAX_STRIP_BITS:
         raise EpsformerError(
             f"in L_{p:g} this tolerance needs strips thinner than 2^-{MAX_STRIP_BITS} of a "
-            "cell; use a smaller norm, or method 'circuit' for a worst-case bound"
+            "cell; use a smaller norm"
         )
     return math.ceil(max(2.0, bits))

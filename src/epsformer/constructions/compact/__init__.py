@@ -8,38 +8,27 @@ state is an integer below 2^53, so no order of summation can change it.
 The certificate is what the checker derives from the finished weights.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
+from epsformer.constructions.advice import own_weights
 from epsformer.constructions.compact.grid import build_grid, plan_grid
 from epsformer.constructions.compact.table import build_table, plan_table
-from epsformer.errors import CheckError, EpsformerError
+from epsformer.constructions.tabulate import NO_JOB
 from epsformer.model.data import ModelData
 from epsformer.model.plan import Plan
-from epsformer.problem import Problem
+from epsformer.problem import Job, Problem
 from epsformer.progress import Progress, silent
 
 __all__ = ["build", "plan"]
 
 
-@contextmanager
-def _as_refusal() -> Iterator[None]:
-    """What the checker cannot bound is a request to refuse, not a model that failed its check."""
-    try:
-        yield
-    except CheckError as error:
-        raise EpsformerError(f"cannot certify this: {error}") from error
-
-
-@_as_refusal()
-def plan(problem: Problem) -> Plan:
+@own_weights()
+def plan(problem: Problem, job: Job = NO_JOB) -> Plan:
     """The size of the model that `build` would make."""
-    return plan_grid(problem) if problem.table is None else plan_table(problem, problem.table)
+    return plan_grid(problem, job) if problem.table is None else plan_table(problem, problem.table)
 
 
-@_as_refusal()
-def build(problem: Problem, progress: Progress = silent) -> ModelData:
+@own_weights()
+def build(problem: Problem, job: Job = NO_JOB, *, progress: Progress = silent) -> ModelData:
     """The model and its certificate, or a refusal."""
     if problem.table is None:
-        return build_grid(problem, progress)
+        return build_grid(problem, job, progress)
     return build_table(problem, problem.table, progress)

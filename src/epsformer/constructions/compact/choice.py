@@ -12,6 +12,7 @@ import numpy as np
 
 from epsformer.check.compact.grid import MAX_CELL_VALUES
 from epsformer.check.mesh import Cells, Estimate, Mesh, estimate_error, estimate_size
+from epsformer.constructions.advice import other_method
 from epsformer.constructions.compact.draft import Array
 from epsformer.constructions.compact.quantiser import FINEST, WIDEST_RAMP, Quantiser
 from epsformer.constructions.compact.sizing import VALUES_SHARE, cell_bits, plan_mesh
@@ -91,8 +92,8 @@ def below_floor(problem: Problem, floor: float) -> EpsformerError:
     return EpsformerError(
         f"eps={problem.eps:g} is below the rounding floor of method 'compact', which is about "
         f"{format_bound(_SAFETY * floor, 2)} for this function in L_{problem.norm:g}: float64 "
-        "cannot make the ramps between cells thinner. Use a larger eps, a smaller norm, a domain "
-        "nearer to 0, or method 'circuit'"
+        "cannot make the ramps between cells thinner. Use a larger eps, a smaller norm, or a "
+        f"domain nearer to 0.{other_method(problem)}"
     )
 
 

@@ -29,6 +29,7 @@ class Entries:
     first: Array
     integers: Array
     exponents: Array
+    error: float  # of those values
 
     @classmethod
     def of(cls, problem: Problem, table: Table) -> "Entries":
@@ -41,12 +42,13 @@ class Entries:
         exponents = precision(abs(table.outputs).max(axis=(0, 1)), room / 2)
         integers = to_integers(low + (high - low) / 2, exponents)
         stored = np.ldexp(integers, exponents)
-        require_within(eps, float(np.maximum(high - stored, stored - low).max()))
+        error = float(np.maximum(high - stored, stored - low).max())
+        require_within(eps, error)
         if problem.tokens == 1:
             tags = counting_tags(len(projection.edges), 1)
         else:
             tags = random_tags(projection.members, first, problem.seed)
-        return cls(projection, tags, first, integers, exponents)
+        return cls(projection, tags, first, integers, exponents, error)
 
 
 def require_within(eps: float, error: float) -> None:

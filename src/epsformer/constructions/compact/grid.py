@@ -1,10 +1,11 @@
 """A model of a function on a mesh."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from epsformer.check.compact.grid import MESH
+from epsformer.check.compact.grid import MESH, cell_values
 from epsformer.check.mesh import Cells, tabulate, with_slack
 from epsformer.check.mesh.points import probes
 from epsformer.constructions import gates
@@ -24,16 +25,19 @@ from epsformer.constructions.compact.quantiser import Quantiser
 from epsformer.constructions.compact.readout import precision, read_out, to_integers
 from epsformer.constructions.compact.sizing import plan_mesh, value_tolerance
 from epsformer.constructions.tabulate import Tabulator, check_equivariance
+from epsformer.constructions.tabulate.noise import noise
+from epsformer.errors import InternalError
 from epsformer.model.data import ModelData
 from epsformer.model.plan import Plan
-from epsformer.problem import Problem
+from epsformer.problem import Job, Problem
 from epsformer.progress import Progress, silent
 
 _COSTLY = 4096  # tokens × features, above which estimating the error takes many seconds
+_SURPRISE = 1.25  # a bound this far above eps was not foreseen
 _PATIENCE = 3  # finer meshes in a row that may fail to lower the bound
 
 
-def plan_grid(problem: Problem) -> Plan:
+def plan_grid(problem: Problem, job: Job) -> Plan:
     """The size of the model on the estimated mesh.
 
     A costly request that no mesh fits is not looked into. Its plan has the least size, and no mesh.
@@ -41,13 +45,13 @@ def plan_grid(problem: Problem) -> Plan:
     least = problem.mesh or 2
     if (problem.graph is None or problem.lo.size > _COSTLY) and not fits(problem, least):
         return replace(plan_mesh(problem, unestimated(least)), mesh=problem.mesh)
-    return plan_mesh(problem, choose_mesh(problem, _tabulator(problem, silent)))
+    return plan_mesh(problem, choose_mesh(problem, _tabulator(problem, job, silent)))
 
 
-def build_grid(problem: Problem, progress: Progress) -> ModelData:
+def build_grid(problem: Problem, job: Job, progress: Progress) -> ModelData:
     """Build at the estimated mesh, and at finer ones until the certificate meets eps."""
     require_size(problem)
-    evaluate = _tabulator(problem, progress)
+    evaluate = _tabulator(problem, job, progress)
     estimate = unestimated(problem.mesh) if problem.mesh else choose_mesh(problem, evaluate)
     bounds: list[float] = []
     while True:
@@ -64,9 +68,9 @@ def build_grid(problem: Problem, progress: Progress) -> ModelData:
         del data
 
 
-def _tabulator(problem: Problem, progress: Progress) -> Tabulator:
+def _tabulator(problem: Problem, job: Job, progress: Progress) -> Tabulator:
     """The function, once its probes have shown no reason to refuse it."""
-    evaluate = Tabulator(problem, progress)
+    evaluate = Tabulator(problem, job, progress)
     if problem.graph is None:
         require_moderate("the function's values", evaluate(probes(problem)[0]))
         check_equivariance(problem, evaluate)
@@ -78,8 +82,8 @@ def _build(
 ) -> ModelData:
     mesh, cells = quantiser.mesh, Cells.of(problem, quantiser.size)
     members = cells.take(np.arange(cells.count))
-    values, samples = tabulate(problem, mesh, evaluate=evaluate)
-    require_moderate("the function's values", values)
+    table, samples = tabulate(problem, mesh, evaluate=evaluate)
+    require_moderate("the function's values", table)
     progress("building", 0, 2)
     draft = Draft(problem)
     quantiser.add_to(draft)
@@ -89,7 +93,7 @@ def _build(
     with draft.stage("exterior", "Give the code 0 to all tokens if any is outside the box."):
         draft.add(*gates.clip_below([0]))
     codes, first = np.unique(codes, return_index=True)
-    values = values.reshape(-1, problem.outputs)[first]
+    values = table.reshape(-1, problem.outputs)[first]
     if not problem.positions:
         codes, values = np.append(0, codes), np.pad(values, ((1, 0), (0, 0)))
     exponents = precision(np.full(problem.outputs, abs(values).max()), value_tolerance(quantiser))
@@ -100,8 +104,17 @@ def _build(
     draft.claims["mesh"] = {"size": mesh.size, "strips": strips, "margin": margin}
     progress("building", 1, 2)
     data = draft.certify(quantiser.pos, {MESH: np.array([mesh.lo, mesh.hi], np.float64), **samples})
+    if problem.eps is not None and data.certificate.bound > _SURPRISE * problem.eps:
+        _require_stored(data, table, math.ldexp(1, int(exponents.max())))
     progress("building", 2, 2)
     return data
+
+
+def _require_stored(data: ModelData, table: Array, tolerance: float) -> None:
+    """A finer mesh cannot mend weights that miss their table, and neither is that a floor."""
+    miss = float(np.abs(cell_values(data) - table).max())
+    if miss > 2 * tolerance + noise(table):
+        raise InternalError(f"the weights miss their own table by {miss:.3g}, not {tolerance:.3g}")
 
 
 def _tag(draft: Draft, quantiser: Quantiser, members: Array) -> context.Tags:

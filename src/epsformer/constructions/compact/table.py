@@ -8,6 +8,7 @@ from epsformer.constructions.compact.entries import Entries, require_within
 from epsformer.constructions.compact.lookup import lookup_blocks
 from epsformer.constructions.compact.readout import read_out, readout_blocks
 from epsformer.constructions.size import require_fit, sized
+from epsformer.errors import InternalError
 from epsformer.model.data import ModelData
 from epsformer.model.plan import Plan
 from epsformer.problem import Problem, Table
@@ -33,7 +34,10 @@ def build_table(problem: Problem, table: Table, progress: Progress) -> ModelData
     progress("building", 2, 3)
     data = draft.certify(projection.pos, {})
     progress("building", 3, 3)
-    require_within(problem.eps or 0.0, data.certificate.bound)
+    bound, rounding = data.certificate.bound, 4 * np.spacing(abs(table.outputs).max())
+    if bound > entries.error + rounding:
+        raise InternalError(f"the weights miss a row by {bound:.3g}, not {entries.error:.3g}")
+    require_within(problem.eps or 0.0, bound)
     return data
 
 

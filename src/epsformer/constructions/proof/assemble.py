@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from epsformer.check.mesh import Estimate, Fit, Mesh, fit, tabulate, with_slack
+from epsformer.check.mesh import Estimate, Fit, Mesh, fit, tabulate, unit_norm, with_slack
 from epsformer.check.proof import derive
 from epsformer.check.proof.network import FLOAT64_BITS
+from epsformer.constructions.advice import own_weights
 from epsformer.constructions.proof.grid import Grid
 from epsformer.constructions.proof.network import lookup_network, zero_network
 from epsformer.constructions.proof.parameters import (
@@ -15,17 +16,18 @@ from epsformer.constructions.proof.parameters import (
     choose_target,
 )
 from epsformer.constructions.proof.sizing import admit, examine
-from epsformer.constructions.tabulate import Tabulator, check_equivariance
-from epsformer.errors import CheckError, EpsformerError
+from epsformer.constructions.tabulate import NO_JOB, Tabulator, check_equivariance
+from epsformer.errors import CheckError, EpsformerError, InternalError
 from epsformer.model.certificate import format_bound
 from epsformer.model.data import ModelData
-from epsformer.problem import Problem
+from epsformer.problem import Job, Problem
 from epsformer.progress import Progress, silent
 
 
-def build(problem: Problem, progress: Progress = silent) -> ModelData:
+@own_weights()
+def build(problem: Problem, job: Job = NO_JOB, *, progress: Progress = silent) -> ModelData:
     """Choose the mesh, tabulate f, lay out the blocks, and let the checker give the certificate."""
-    evaluate = Tabulator(problem, progress)
+    evaluate = Tabulator(problem, job, progress)
     check_equivariance(problem, evaluate)
     estimate = examine(problem, evaluate)
     if estimate is None or estimate.low == estimate.high == 0:
@@ -40,6 +42,9 @@ def build(problem: Problem, progress: Progress = silent) -> ModelData:
     progress("laying out the blocks", 1, 1)
     data = _certified(data, progress)
     if problem.eps is not None and data.certificate.bound > problem.eps:
+        floor = 2.0**-50 * max(-target.low, target.high) * unit_norm(problem, grid.mesh)
+        if data.certificate.bound > problem.eps + floor:
+            raise InternalError(f"the bound is {data.certificate.bound:.3g}, not {problem.eps:g}")
         raise EpsformerError(
             f"eps={problem.eps:g} is below the rounding floor of f's values as float64: the bound "
             f"is {format_bound(data.certificate.bound)}. Raise eps, or subtract a constant from f"

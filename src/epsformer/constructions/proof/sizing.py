@@ -15,25 +15,25 @@ from epsformer.constructions.proof.parameters import (
     choose_target,
 )
 from epsformer.constructions.size import largest_mesh, sized, too_large, two_digits
-from epsformer.constructions.tabulate import Tabulator
+from epsformer.constructions.tabulate import NO_JOB, Tabulator
 from epsformer.errors import EpsformerError
 from epsformer.formula.enclose import enclose
 from epsformer.model.exact import MAX_BITS
 from epsformer.model.plan import Plan
 from epsformer.numeric.interval import Interval
-from epsformer.problem import Problem
+from epsformer.problem import Job, Problem
 
 MAX_RAMP_BITS = 900  # a ramp's slope must be a finite float64
 _HOPELESS = 128  # with 2 to this power of cells in the coarsest mesh, f is not examined
 _ADVICE_ROOM = 1.03  # for the scatter of estimates
 
 
-def plan(problem: Problem) -> Plan:
+def plan(problem: Problem, job: Job = NO_JOB) -> Plan:
     """The size of the model, from a sample of cells.
 
     If even the coarsest useful mesh is far beyond the limit, that is the one whose size is given.
     """
-    estimate = examine(problem, Tabulator(problem))
+    estimate = examine(problem, Tabulator(problem, job))
     if estimate is None or estimate.low == estimate.high == 0:
         width = max(problem.features, problem.outputs)
         return sized(problem, depth=2 * -(-width // 4), width=width, attention=0, weight_bytes=12)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -63,13 +63,6 @@ class BlackBox:
                     break
         seconds = time.perf_counter() - started
         return Outcome(values[:done], seconds, failure, cause)
-
-    def run_remotely(self, points: Array) -> Outcome:
-        """`run`, without the user's exception, which may not survive pickling."""
-        outcome = self.run(points)
-        if isinstance(outcome.cause, KeyboardInterrupt):
-            return replace(outcome, cause=KeyboardInterrupt())
-        return replace(outcome, cause=None)
 
     def _call(self, chunk: Array) -> Array:
         """(count, n, d) -> (count, n, k). The function gets a copy, which it may overwrite."""

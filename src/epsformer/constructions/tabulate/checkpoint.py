@@ -28,7 +28,7 @@ RECHECKED_IF_EDITED = 64
 class Checkpoint:
     """The values saved at ``path``, by input. Opening refuses a file of another name or shape."""
 
-    def __init__(self, path: Path, problem: Problem) -> None:
+    def __init__(self, path: Path, problem: Problem, function: object) -> None:
         self.path = path
         self._input_shape = (problem.tokens, problem.features)
         self._output_shape = (problem.tokens, problem.outputs)
@@ -40,7 +40,7 @@ class Checkpoint:
             "epsformer checkpoint": 1,
             "function": problem.name,
             "shape": [problem.tokens, problem.features, problem.outputs],
-            "source": _source_digest(problem.function),
+            "source": _source_digest(function),
         }
         require_writable(path)
         try:

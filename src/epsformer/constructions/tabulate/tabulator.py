@@ -2,9 +2,9 @@
 
 from epsformer.constructions.tabulate.calls import Array, BlackBox
 from epsformer.constructions.tabulate.checkpoint import Checkpoint
-from epsformer.constructions.tabulate.distribute import distribute
-from epsformer.constructions.tabulate.job import LARGEST_CHUNK, Job
-from epsformer.problem import Problem
+from epsformer.constructions.tabulate.distribute import Distributor
+from epsformer.constructions.tabulate.work import LARGEST_CHUNK, Work
+from epsformer.problem import Job, Problem
 from epsformer.progress import Progress, silent
 
 
@@ -14,12 +14,14 @@ class Tabulator:
     It opens the checkpoint once, and remembers short requests, which a search repeats.
     """
 
-    def __init__(self, problem: Problem, progress: Progress = silent) -> None:
-        self._problem, self._progress = problem, progress
+    def __init__(self, problem: Problem, job: Job, progress: Progress = silent) -> None:
+        self._job, self._progress = job, progress
+        self._shape = (problem.tokens, problem.outputs)
+        self._distributor = None if job.executor is None else Distributor(job.executor)
         self._checkpoint: Checkpoint | None = None
         self._remembered: dict[bytes, Array] = {}
-        if problem.checkpoint is not None:
-            checkpoint = Checkpoint(problem.checkpoint, problem)
+        if job.checkpoint is not None:
+            checkpoint = Checkpoint(job.checkpoint, problem, job.function)
             checkpoint.recognise(self._compute)
             self._checkpoint = checkpoint
 
@@ -31,13 +33,13 @@ class Tabulator:
         return self._remembered[key].copy()
 
     def _compute(self, points: Array) -> Array:
-        problem = self._problem
-        assert problem.function is not None, "a graph is evaluated where it is enclosed"
-        box = BlackBox(problem.function, (problem.tokens, problem.outputs), problem.batched)
-        job = Job(problem, points, self._checkpoint, self._progress)
-        if problem.executor is not None and job.waiting:
-            distribute(problem.executor, box, job)
-        while job.waiting:
-            chunk = job.next_chunk()
-            job.accept(chunk, box.run(points[chunk]))
-        return job.values
+        job = self._job
+        assert job.function is not None, "a graph is evaluated where it is enclosed"
+        box = BlackBox(job.function, self._shape, job.batched)
+        work = Work(job, points, self._shape, self._checkpoint, self._progress)
+        if self._distributor is not None and work.waiting:
+            self._distributor.run(box, work)
+        while work.waiting:
+            chunk = work.next_chunk()
+            work.accept(chunk, box.run(points[chunk]))
+        return work.values

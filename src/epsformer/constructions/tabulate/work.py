@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from epsformer.constructions.tabulate.calls import CHUNK_SECONDS, Array, Outcome
 from epsformer.constructions.tabulate.checkpoint import Checkpoint
 from epsformer.errors import EpsformerError
-from epsformer.problem import Problem
+from epsformer.problem import Job
 from epsformer.progress import Progress
 
 LARGEST_CHUNK = 4096
@@ -16,18 +16,23 @@ LARGEST_CHUNK = 4096
 Indices = NDArray[np.intp]
 
 
-class Job:
+class Work:
     """``values`` (count, n, k) at ``points`` (count, n, d), NaN until they are known."""
 
     def __init__(
-        self, problem: Problem, points: Array, checkpoint: Checkpoint | None, progress: Progress
+        self,
+        job: Job,
+        points: Array,
+        shape: tuple[int, int],
+        checkpoint: Checkpoint | None,
+        progress: Progress,
     ) -> None:
         self.points = points
         if checkpoint is None:
-            self.values = np.full((len(points), problem.tokens, problem.outputs), np.nan)
+            self.values = np.full((len(points), *shape), np.nan)
         else:
             self.values = checkpoint.recall(points)
-        self.checkpoint, self._problem, self._progress = checkpoint, problem, progress
+        self.checkpoint, self._job, self._progress = checkpoint, job, progress
         missing = np.flatnonzero(np.isnan(self.values[:, 0, 0]))
         self.waiting = deque([missing] if len(missing) else [])
         self._done, self._seconds_per_call = len(points) - len(missing), np.inf
@@ -63,9 +68,9 @@ class Job:
     def _chunk_size(self) -> int:
         """Batches depend on the count alone, so that a function sees the same ones anywhere."""
         count = len(self.points)
-        if self._problem.batched:
+        if self._job.batched:
             return min(LARGEST_CHUNK, max(64, count // 32))
-        if self.checkpoint is not None and self._problem.executor is None:
+        if self.checkpoint is not None and self._job.executor is None:
             return 1
         quick = CHUNK_SECONDS / max(self._seconds_per_call, 1e-9)
         return max(1, int(min(LARGEST_CHUNK, count / 32, quick)))
