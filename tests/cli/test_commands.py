@@ -27,7 +27,8 @@ def test_json_has_fixed_keys_and_exact_values(cli, model):
     found = json.loads(cli("info m.safetensors --json").out)
     assert " ".join(found) == (
         "function method tokens features outputs domain where eps mesh lipschitz positions dtype "
-        "depth width attention_blocks parameters nonzero_parameters certificate stages"
+        "depth width attention_blocks parameters nonzero_parameters certificate stages "
+        "lengths architecture causal"
     )
     assert " ".join(found["certificate"]) == (
         "bound norm basis arithmetic bits terms region interior_error excluded_measure margin notes"

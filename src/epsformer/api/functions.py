@@ -118,6 +118,6 @@ def verify(
     data = model.data if isinstance(model, Model) else file.load(model)
     if function is None:
         return check(data)
-    given = with_function(data.problem, function)
+    given = with_function(data.problem, function, data.format)
     problem = replace(data.problem, shorter_graphs=given.shorter_graphs)
     return check(replace(data, problem=problem), given.graph)

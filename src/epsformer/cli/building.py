@@ -7,7 +7,7 @@ from typer import Argument, Context, Option
 
 import epsformer
 from epsformer.cli.functions import load_function, split_reference
-from epsformer.cli.options import Decimal, Inputs, require_distinct
+from epsformer.cli.options import Decimal, Header, Inputs, SkipIncomplete, require_distinct
 from epsformer.cli.terminal import progress_bar, say_fields
 from epsformer.errors import EpsformerError, warn
 from epsformer.files import require_writable
@@ -90,6 +90,8 @@ def build(
     ] = None,
     inputs: Inputs = None,
     decimal: Decimal = None,
+    header: Header = None,
+    skip_incomplete: SkipIncomplete = False,
 ) -> None:
     from epsformer.cli import request
     from epsformer.cli.workers import Portable, worker_pool
@@ -106,7 +108,14 @@ def build(
         require_distinct(output, source, checkpoint)
         require_writable(output)
     if not is_table:
-        _refuse_table_flags(inputs=inputs, decimal=decimal, outputs=outputs)
+        _refuse_table_flags(
+            inputs=inputs,
+            decimal=decimal,
+            outputs=outputs,
+            header=header,
+            no_header=header is False,
+            skip_incomplete=skip_incomplete,
+        )
     if reference is None and workers is not None:
         warn("--workers applies only if F is file.py:function: ignored")
     _require_flags(is_table, tokens, domain, eps if mesh is None else mesh)
@@ -129,7 +138,8 @@ def build(
             with progress_bar("reading"):
                 function = read_table(
                     f, outputs=outputs or (), inputs=inputs or (), tokens=lengths,
-                    features=features, decimal=decimal,
+                    features=features, decimal=decimal, header=header,
+                    skip_incomplete=skip_incomplete,
                 )  # fmt: skip
         elif reference is not None and workers is not None:
             function = Portable(*reference)
@@ -157,7 +167,9 @@ def _finish(function: Any, arguments: dict[str, Any], output: str | None) -> Non
 def _refuse_table_flags(**flags: object) -> None:
     for name, value in flags.items():
         if value:
-            raise EpsformerError(f"--{name} applies only if F is a table file; leave it out")
+            raise EpsformerError(
+                f"--{name.replace('_', '-')} applies only if F is a table file; leave it out"
+            )
 
 
 def _require_flags(is_table: bool, tokens: object, domain: object, tolerance: object) -> None:

@@ -5,7 +5,14 @@ from typing import Annotated, Any
 from typer import Option
 
 import epsformer
-from epsformer.cli.options import Decimal, Inputs, ModelPath, require_distinct
+from epsformer.cli.options import (
+    Decimal,
+    Header,
+    Inputs,
+    ModelPath,
+    SkipIncomplete,
+    require_distinct,
+)
 from epsformer.cli.terminal import progress_bar, say_fields
 from epsformer.errors import EpsformerError
 from epsformer.files import require_writable
@@ -22,6 +29,8 @@ def report(
     title: Annotated[str | None, Option(metavar="TEXT", help="The page's heading.")] = None,
     inputs: Inputs = None,
     decimal: Decimal = None,
+    header: Header = None,
+    skip_incomplete: SkipIncomplete = False,
 ) -> None:
     """Write one self-contained HTML page that explains a model."""
     from epsformer.cli.summary import saved_field
@@ -33,7 +42,8 @@ def report(
     x, table = None, loaded.data.problem.table
     if sample is not None:
         x = read_samples(
-            sample, loaded.tokens, loaded.features, inputs=inputs or (), decimal=decimal,
+            sample, loaded.lengths, loaded.features, inputs=inputs or (), decimal=decimal,
+            header=header, skip_incomplete=skip_incomplete,
             known=table.input_names if table else None,
         ).values[0]  # fmt: skip
     with progress_bar("drawing"):

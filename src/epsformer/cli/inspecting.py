@@ -65,7 +65,8 @@ def verify(
     loaded = epsformer.load(model)
     reference = None if function is None else split_reference(function)
     target = function if reference is None else load_function(*reference)
-    problem = loaded.data.problem if target is None else with_function(loaded.data.problem, target)
+    data = loaded.data
+    problem = data.problem if target is None else with_function(data.problem, target, data.format)
     with progress_bar("verifying"):
         derived = epsformer.verify(loaded, target)
     subject = "the stored function" if function is None else "the function given by --function"

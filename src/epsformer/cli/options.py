@@ -24,15 +24,30 @@ Decimal = Annotated[
         rich_help_panel="Data files",
     ),
 ]
+Header = Annotated[
+    bool | None,
+    Option(
+        "--header/--no-header",
+        help="Whether a first row with numbers in it, such as years, names the columns.",
+        rich_help_panel="Data files",
+    ),
+]
+SkipIncomplete = Annotated[
+    bool,
+    Option("--skip-incomplete", help="Drop rows that lack a value.", rich_help_panel="Data files"),
+]
 
 
 def require_distinct(output: str, *sources: str | None) -> None:
-    """Refuse an ``output`` that is one of the files it is made from, under any name."""
+    """Refuse an ``output`` that is one of the files it is made from, under any name.
+
+    A source "-" is standard input.
+    """
     if not output:
         raise EpsformerError("the output's name is empty")
     for source in filter(None, sources):
         try:
-            same = os.path.samefile(output, source)
+            same = os.path.samestat(os.stat(output), os.stat(0 if source == "-" else source))
         except OSError:
             same = os.path.realpath(output) == os.path.realpath(source)
         if same:

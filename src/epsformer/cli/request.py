@@ -19,7 +19,8 @@ _DATA_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|dat|np[yz]|xlsx?|ods|parquet|pkl|
 
 def is_data_file(f: str) -> bool:
     """Whether F names a table. A file called ``x`` does not hide the formula ``x``."""
-    return bool(_DATA_SUFFIX.search(f)) or (os.path.exists(f) and not re.search(r"\bx\b", f))
+    is_named = f == "-" or bool(_DATA_SUFFIX.search(f))
+    return is_named or (os.path.exists(f) and not re.search(r"\bx\b", f))
 
 
 def read_domain(flags: Sequence[str], features: int | None) -> dict[str, Any]:

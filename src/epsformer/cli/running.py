@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import epsformer
-from epsformer.cli.options import Decimal, Inputs, ModelPath, require_distinct
+from epsformer.cli.options import (
+    Decimal,
+    Header,
+    Inputs,
+    ModelPath,
+    SkipIncomplete,
+    require_distinct,
+)
 from epsformer.cli.terminal import progress_bar, say_fields
 from epsformer.progress import Progress
 
@@ -32,12 +39,13 @@ def run(
     ] = None,
     inputs: Inputs = None,
     decimal: Decimal = None,
+    header: Header = None,
+    skip_incomplete: SkipIncomplete = False,
 ) -> None:
     """Run a model on the samples in a file."""
     from epsformer import datafiles
     from epsformer.cli.summary import saved_field
 
-    source = "/dev/stdin" if source == "-" else source
     output = None if output in ("-", "/dev/stdout") else output
     if output is not None:
         require_distinct(output, model, source)
@@ -46,16 +54,17 @@ def run(
     table = loaded.data.problem.table
     with progress_bar("reading") as progress:
         samples = datafiles.read_samples(
-            source, loaded.tokens, loaded.features, inputs=inputs or (), decimal=decimal,
+            source, loaded.lengths, loaded.features, inputs=inputs or (), decimal=decimal,
+            header=header, skip_incomplete=skip_incomplete,
             known=table.input_names if table else None,
         )  # fmt: skip
         y = _in_pieces(loaded, samples, progress)
     names = table.output_names if table else None
-    header = datafiles.output_header(y.shape[1], loaded.outputs, names) if samples.header else None
+    heading = datafiles.output_header(y.shape[1], loaded.outputs, names) if samples.header else None
     if output is None:
-        return datafiles.write_rows(sys.stdout, y, header)
+        return datafiles.write_rows(sys.stdout, y, heading)
     with progress_bar("saving"):
-        datafiles.write_samples(output, y, header)
+        datafiles.write_samples(output, y, heading)
     lines = f", from lines {samples.lines[0]} to {samples.lines[-1]}" if samples.lines else ""
     certificate = ("certificate", str(loaded.certificate))
     say_fields([("samples", f"{len(y):,}{lines}"), certificate, saved_field(output)])

@@ -96,7 +96,6 @@ def as_json(data: ModelData) -> dict[str, Any]:
         "function": function_text(problem),
         "method": problem.method,
         "tokens": problem.tokens,
-        "lengths": list(problem.lengths),
         "features": problem.features,
         "outputs": problem.outputs,
         "domain": {"lo": problem.lo.tolist(), "hi": problem.hi.tolist()},
@@ -108,8 +107,6 @@ def as_json(data: ModelData) -> dict[str, Any]:
         "dtype": problem.dtype,
         "depth": weights.depth,
         "width": weights.width,
-        "architecture": asdict(weights.architecture),
-        "causal": weights.causal,
         "attention_blocks": len(weights.attn_block),
         "parameters": sum(tensor.size for tensor in floats),
         "nonzero_parameters": sum(int(np.count_nonzero(tensor)) for tensor in floats),
@@ -127,6 +124,9 @@ def as_json(data: ModelData) -> dict[str, Any]:
             "notes": list(certificate.notes),
         },
         "stages": [asdict(stage) for stage in data.stages],
+        "lengths": list(problem.lengths),
+        "architecture": asdict(weights.architecture),
+        "causal": weights.causal,
     }
 
 

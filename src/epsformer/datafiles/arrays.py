@@ -14,6 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from epsformer.datafiles.dialect import report_skipped
 from epsformer.errors import EpsformerError
 from epsformer.text import listing, quote
 
@@ -30,8 +31,8 @@ _DAMAGE = (
 )
 
 
-def read_npy(stream: IO[bytes]) -> NDArray[np.float64]:
-    """The finite real array in an NPY file."""
+def read_npy(stream: IO[bytes], gaps: bool = False) -> NDArray[np.float64]:
+    """The finite real array in an NPY file. With ``gaps`` it may hold NaN too."""
     with _refusing_damage("NPY"):
         shape, fortran, dtype = _header(stream)
         if dtype.kind not in "biuf":
@@ -51,17 +52,28 @@ def read_npy(stream: IO[bytes]) -> NDArray[np.float64]:
         with np.errstate(all="ignore"):
             flat = np.frombuffer(raw, dtype).astype(np.float64)
         array = flat.reshape(shape, order="F" if fortran else "C")
-    finite = np.isfinite(array)
+    finite = ~np.isinf(array) if gaps else np.isfinite(array)
     if not finite.all():
         at = np.unravel_index(np.argmin(finite), shape)
-        raise EpsformerError(f"entry {list(map(int, at))} is {array[at]}; expected a finite number")
+        advice = ". --skip-incomplete drops such rows" if np.isnan(array[at]) else ""
+        raise EpsformerError(
+            f"entry {list(map(int, at))} is {array[at]}; expected a finite number{advice}"
+        )
     return array
+
+
+def complete_rows(*arrays: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The rows in which none of ``arrays`` has a NaN. The others are reported."""
+    full = ~np.any([np.isnan(a).reshape(len(a), -1).any(axis=1) for a in arrays], axis=0)
+    report_skipped(np.flatnonzero(~full).tolist(), int(full.sum()), "row")
+    return np.flatnonzero(full)
 
 
 class Archive:
     """An NPZ file. Only the arrays that are asked for are unpacked."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], gaps: bool = False) -> None:
+        self._gaps = gaps
         with _refusing_damage("NPZ"):
             self._zip = zipfile.ZipFile(stream)
         members = self._zip.namelist()
@@ -90,7 +102,7 @@ class Archive:
             raise EpsformerError("it is not compressed as NumPy does it; save it with numpy.savez")
         with _refusing_damage("NPZ"), self._zip.open(member) as stream:
             try:
-                return read_npy(stream)
+                return read_npy(stream, self._gaps)
             except EpsformerError as error:
                 raise EpsformerError(f"array {name!r}: {error}") from None
 

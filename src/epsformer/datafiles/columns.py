@@ -1,91 +1,90 @@
-"""Choosing columns: by name, by number, or all that hold data."""
+"""The columns that hold data, as opposed to spacers, row counters, labels and dates."""
 
-import difflib
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
 
-from epsformer.datafiles.numbers import any_value, is_value
+from epsformer.datafiles.names import key
+from epsformer.datafiles.numbers import any_value, is_missing, is_value
 from epsformer.datafiles.sheet import Sheet
-from epsformer.errors import EpsformerError, warn
-from epsformer.text import listing, quote
+from epsformer.errors import warn
+from epsformer.text import listing
 
 _NUMBER_START = re.compile(r"\W{0,3}\d")  # as in "5 kg", "$5" and "(5)"
-_INDEX_NAMES = {"#", "id", "idx", "index", "no", "nr", "row", "rowid", "sample", "sampleid"}
+_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|[a-z]{3,4}|[-+]\d\d:?(\d\d)?)?"
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DAY = (
+    r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}\.?|\d{4}[-/]\d\d?|\d\d?/\d{4}|\d{4}[- ]?[qwm]\d\d?|"
+    rf"\d{{1,4}}(st|nd|rd|th|\.)?[- /]?{_MONTH}([- /,]*\d{{1,4}})?|\d{{4}}年\d\d?月(\d\d?日)?"
+)
+_DATE = re.compile(rf"({_DAY})((t|,? ){_CLOCK})?|{_CLOCK}", re.IGNORECASE)
 
-
-class Names:
-    """Finds a name as written or, failing that, regardless of case, spacing and accents' form."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._exact: dict[str, list[int]] = {}
-        self._loose: dict[str, list[int]] = {}
-        for at, name in enumerate(names):
-            self._exact.setdefault(name, []).append(at)
-            self._loose.setdefault(_key(name), []).append(at)
-
-    def find(self, name: str) -> int | None:
-        """The position of ``name``, or None."""
-        found = self._exact.get(name) or self._loose.get(_key(name), [])
-        if len(found) > 1:
-            raise EpsformerError(
-                f"columns {found[0] + 1} and {found[1] + 1} are both called {quote(name)}; "
-                "rename one, or give its number"
-            )
-        return found[0] if found else None
-
-
-def choose(wanted: Sequence[str], names: Sequence[str] | None, width: int) -> list[int]:
-    """The positions of the ``wanted`` columns, each a name or a number from 1."""
-    index = Names(names or ())
-    chosen: dict[int, None] = {}
-    for name in (part for word in wanted for part in _parts(word, index)):
-        at = index.find(name)
-        if at is None and re.fullmatch("[0-9]{1,9}", name) and 1 <= int(name) <= width:
-            at = int(name) - 1
-        if at is None:
-            close = difflib.get_close_matches(name, (names or ())[:1000], n=1)
-            hint = f". Did you mean {quote(close[0])}?" if close else ""
-            raise EpsformerError(f"there is no column {quote(name)}; {offer(names, width)}{hint}")
-        if at in chosen:
-            raise EpsformerError(f"column {quote(name)} is chosen twice")
-        chosen[at] = None
-    return list(chosen)
-
-
-def _parts(word: str, index: Names) -> list[str]:
-    """``a,b`` means two columns, unless one has that name."""
-    return [word] if index.find(word) is not None else [part.strip() for part in word.split(",")]
-
-
-def offer(names: Sequence[str] | None, width: int) -> str:
-    """The columns to choose from, in words."""
-    if names is None:
-        return f"the columns have no names, so give numbers from 1 to {width}"
-    return f"the columns are {listing(quote(name) for name in names)}"
+# Names, as `key` leaves them.
+_UNNAMED = re.compile(r"(unnamed: \d+|\.\.\.\d+)?")  # what pandas and R call an index, read back
+_INDEX = re.compile(r"#|id|idx|index|no|nr|row|rowid|rownames?|sample|sampleid|level0")
+_COUNTER = re.compile(
+    r"(row|line|obs|observation|record|case|serial|seq|sr|sl|sample|entry|item)?"
+    r"(#|no\.?|nr\.?|num|number|index|id)?|s/n|sno\.?"
+)
+_OWN_ID = re.compile(r".*([\s_.-](?i:id|no\.?|nr\.?)|[a-z](Id|ID))")  # as written: PassengerId
 
 
 def data_columns(sheet: Sheet, taken: Collection[int] = ()) -> list[int]:
-    """The columns other than those ``taken``, spacers and an index of the rows."""
+    """The columns other than those ``taken``, spacers, and indices of the rows.
+
+    An index is kept if no other column has numbers.
+    """
     names = sheet.names or ("",) * len(sheet.columns)
     kept = [c for c, name in enumerate(names) if c not in taken and (name or any(sheet.columns[c]))]
-    if sheet.names is None or len(kept) < 2:
+    if sheet.names is None:
         return kept
-    name, cells = _key(names[kept[0]]), sheet.columns[kept[0]]
-    if name in ("", "unnamed: 0") and all(c.isdigit() or not is_value(c) for c in cells):
-        return kept[1:]  # as pandas and R write row labels
-    if name in _INDEX_NAMES and all(map(str.isdigit, cells)) and len(set(cells)) == len(cells):
-        return narrow(sheet, kept, kept[1:], "it numbers the rows")
-    return kept
+    while len(kept) > 1 and _is_row_label(names[kept[0]], sheet.columns[kept[0]]):
+        del kept[0]
+    counters: list[int] = []
+    for at, column in enumerate(kept):
+        if _is_counter(names[column], sheet.columns[column], leads=at == len(counters)):
+            counters.append(column)
+    rest = [column for column in kept if column not in counters]
+    if not counters or not without_words(sheet, rest):
+        return kept
+    return narrow(sheet, kept, rest, "it numbers the rows")
+
+
+def _is_row_label(name: str, cells: Sequence[str]) -> bool:
+    return bool(_UNNAMED.fullmatch(key(name))) and all(
+        c.isdigit() or not is_value(c) for c in cells
+    )
+
+
+def _is_counter(name: str, cells: Sequence[str], leads: bool) -> bool:
+    """Distinct whole numbers under a plain name if they ``lead``; elsewhere they must count."""
+    is_index = _INDEX.fullmatch(key(name)) or _UNNAMED.fullmatch(key(name))
+    is_named = is_index or _COUNTER.fullmatch(key(name)) or _OWN_ID.fullmatch(name)
+    if not is_named or not all(c.isdecimal() and len(c) < 19 for c in cells):
+        return False
+    if is_index and leads:
+        return len(set(cells)) == len(cells)
+    numbers = sorted(map(int, cells))
+    return len(numbers) > 1 and numbers[0] <= 1 and _rises_by_one(numbers)
+
+
+def _rises_by_one(numbers: list[int]) -> bool:
+    return numbers == list(range(numbers[0], numbers[0] + len(numbers)))
 
 
 def without_words(sheet: Sheet, columns: Sequence[int]) -> list[int]:
-    """``columns``, less those of remarks or labels, in which nothing even starts like a number."""
+    """``columns``, less those of dates, and of words in which nothing even starts like a number."""
+    return [column for column in columns if _has_numbers(sheet.columns[column])]
 
-    def has_numbers(cells: Sequence[str]) -> bool:
-        return is_value(cells[0]) or any_value(cells) or any(map(_NUMBER_START.match, set(cells)))
 
-    return [column for column in columns if has_numbers(sheet.columns[column])]
+def _has_numbers(cells: Sequence[str]) -> bool:
+    if is_value(cells[0]) and not is_missing(cells[0]):
+        return True
+    distinct = set(cells)
+    present = [cell for cell in distinct if not is_missing(cell)]
+    if not present:
+        return any(distinct)
+    others = [cell for cell in present if len(cell) > 60 or not _DATE.fullmatch(cell)]
+    return any_value(present) or any(map(_NUMBER_START.match, others))
 
 
 def narrow(sheet: Sheet, columns: Sequence[int], kept: list[int], reason: str) -> list[int]:
@@ -94,8 +93,3 @@ def narrow(sheet: Sheet, columns: Sequence[int], kept: list[int], reason: str) -
         labels = listing(map(sheet.label, left))
         warn(f"left out column {labels}: {reason}. --inputs chooses the columns")
     return kept
-
-
-def _key(name: str) -> str:
-    name = re.sub("^['#](?=.)", "", unicodedata.normalize("NFKC", name).casefold().strip())
-    return re.sub(r"(?<=\w)[\s_.-]+(?=[\w(])", "", name.strip())

@@ -10,7 +10,10 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from epsformer.datafiles.dialect import Dialect
+from epsformer.datafiles.names import Names, position
 from epsformer.datafiles.numbers import any_value, is_value
+from epsformer.datafiles.numeric_names import why_names
 from epsformer.datafiles.records import Record
 from epsformer.errors import EpsformerError, warn
 from epsformer.text import quote
@@ -25,9 +28,10 @@ class Top(NamedTuple):
     names: tuple[str, ...] | None
     width: int
     start: int
+    numbered: bool = False  # the names are pandas' 0, 1, 2, ...
 
 
-def find_top(head: Sequence[Record]) -> Top:
+def find_top(head: Sequence[Record], dialect: Dialect) -> Top:
     """Read the layout off the first records of a file."""
     rows = [record for record in head if not record.comment]
     data = [row for row in rows if _holds_values(row)]
@@ -37,14 +41,32 @@ def find_top(head: Sequence[Record]) -> Top:
     reach = _usual([row.reach for row in data])
     length = _usual([len(row.cells) for row in data])
     first = next((row for row in data if not _is_detail(row, reach)), data[0])
-    if len(data) > 1 and _is_numbered_header(first, data):
-        return Top(tuple(first.cells[: first.reach]), first.reach, first.line + 1)
+    as_header = Top(tuple(first.cells[: first.reach]), first.reach, first.line + 1)
+    if len(data) > 1 and _is_numbered_header(first, data, dialect.header):
+        return as_header._replace(numbered=True)
 
     above = _last_run([r for r in rows if r.line < first.line and r.filled and r not in data])
     fitting = [row for row in above if reach <= row.reach <= max(reach, length)]
-    if not fitting:
-        return _without_fitting_header(head, above, data, reach)
-    header = max(fitting, key=lambda row: row.filled)
+    header = max(fitting, key=lambda row: row.filled, default=None)
+    if header is None:
+        top = _without_fitting_header(head, above, data, reach)
+    elif dialect.header is False:
+        top = Top(None, header.reach, header.line)
+    else:
+        top = _below(header, rows, data, reach)
+    if dialect.header is False:
+        return top._replace(names=None)
+    below = [row.cells for row in rows if row.line > first.line]
+    if top.names is None:
+        return as_header if _has_names(first, below, dialect) else top
+    names = top.names[1:]
+    may_be_groups = "" in names or len(set(names)) < len(names)  # above the true names
+    if may_be_groups and why_names(first.cells[: first.reach], below):
+        return as_header if _has_names(first, below, dialect) else top
+    return top
+
+
+def _below(header: Record, rows: Sequence[Record], data: Sequence[Record], reach: int) -> Top:
     start = next(row.line for row in data if row.line > header.line)
     for row in rows:
         if header.line < row.line < start:
@@ -54,6 +76,29 @@ def find_top(head: Sequence[Record]) -> Top:
     return Top(tuple(header.cells[: header.reach]), header.reach, start)
 
 
+def _has_names(row: Record, below: Sequence[Sequence[str]], dialect: Dialect) -> bool:
+    """Whether a first row that holds numbers is the header. Refuses if it could be either."""
+    cells = row.cells[: row.reach]
+    index = Names(cells)
+
+    def settles(name: str) -> bool:
+        return position(name, len(cells)) is None and name in index
+
+    wanted = [part.strip() for word in dialect.wanted for part in {word, *word.split(",")}]
+    is_known = bool(dialect.known) and all(name in index for name in dialect.known)
+    if dialect.header or any(map(settles, wanted)):
+        return True
+    reason = why_names(cells, below)
+    if is_known and (reason or any(map(settles, dialect.known))):
+        return True
+    if reason is not None:
+        raise EpsformerError(
+            f"line {row.line}, {reason}, so the row {quote(','.join(cells))} could be column names "
+            "or data; say which with --header or --no-header"
+        )
+    return False
+
+
 def _without_fitting_header(
     head: Sequence[Record], above: Sequence[Record], data: Sequence[Record], reach: int
 ) -> Top:
@@ -61,15 +106,31 @@ def _without_fitting_header(
     before = next((record for record in head if record.line == start - 1), None)
     if before and before.comment and before.reach == reach > 1 and not _holds_values(before):
         return Top(tuple(before.cells[:reach]), reach, start)  # as numpy.savetxt writes a header
-    if not above or above[-1] is not before or before.filled == 1:
+    if not above or above[-1] is not before:
         return Top(None, reach, start)
-    counted = all(row.cells[0] == str(at + 1) for at, row in enumerate(data))
-    if before.reach == reach - 1 and counted and len(data) > 1:
-        return Top(("", *before.cells[: reach - 1]), reach, start)  # R's row names
+    if before.reach == reach - 1 and _has_row_names(before, data):
+        return Top(("", *before.cells[: reach - 1]), reach, start)
+    if before.filled == 1:
+        return Top(None, reach, start)
     raise EpsformerError(
         f"line {before.line} has {before.reach} column names, but the rows below it have {reach} "
         "cells; name every column. If commas are decimal marks, separate cells by semicolons"
     )
+
+
+def _has_row_names(header: Record, data: Sequence[Record]) -> bool:
+    """Whether each row starts with a name that the header has no cell for, as R writes it."""
+    labels = [row.cells[0] for row in data]
+    if len(set(labels)) < len(labels):
+        return False
+    if all(row.labelled for row in data):
+        return True
+    if header.filled == 1:  # a title
+        return False
+    if not any_value(labels):
+        warn(f"line {header.line} has one name too few, so column 1 is taken to name the rows")
+        return True
+    return len(labels) > 1 and labels == [str(at + 1) for at in range(len(labels))]
 
 
 def _holds_values(row: Record) -> bool:
@@ -86,10 +147,10 @@ def _is_detail(row: Record, reach: int) -> bool:
     return bool(label) and (label.endswith(":") or row.filled < reach) and not is_value(label)
 
 
-def _is_numbered_header(row: Record, data: Sequence[Record]) -> bool:
+def _is_numbered_header(row: Record, data: Sequence[Record], said: bool | None) -> bool:
     """Whether ``row`` is 0, 1, 2, ... as pandas names columns that have no names."""
     cells = row.cells[: row.reach]
-    if row is not data[0] or next(filter(is_value, cells), None) != "0":
+    if said is False or row is not data[0] or next(filter(is_value, cells), None) != "0":
         return False
     numbers = list(filter(is_value, cells))
     if numbers != [str(at) for at in range(len(numbers))]:
@@ -100,12 +161,13 @@ def _is_numbered_header(row: Record, data: Sequence[Record]) -> bool:
     if len(numbers) < 2:
         return False
     if any(c and not is_value(c) and is_value(b) for c, b in zip(cells, below, strict=False)):
-        warn(f"took line {row.line} as the column names")
+        if said is None:
+            warn(f"took line {row.line} as the column names")
         return True
-    if not any(cell.isdigit() for other in data[1:] for cell in other.cells):
+    if said is None and not any(cell.isdigit() for other in data[1:] for cell in other.cells):
         warn(
             f"took line {row.line}, {quote(','.join(cells))}, as data; if it numbers the "
-            "columns, delete it, and if not, write 0.0 for 0 to say so"
+            "columns, pass --header, and if not, --no-header"
         )
     return False
 

@@ -18,7 +18,8 @@ _OTHER = {".": ",", ",": "."}
 _PIECE = 4096  # cells
 _LONGEST = 1100  # characters, enough for any float64 written out in full
 _TRUTH = {"true": 1.0, "false": 0.0}
-_MISSING = r"[-+]?(?:nan|inf|infinity|∞)|n/?a|null|none|[-?]|#n/a|#[a-z/0]+[!?]"
+_INFINITE = r"[-+]?(?:inf|infinity|∞)"
+_MISSING = r"[-+]?nan|n/?a|n\.a\.|<na>|null|none|[-?]|\.\.|#n/a|#[a-z/0]+[!?]"
 _NOTATION = {
     mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
     r"(?:e[-+]?\d+)?"
@@ -32,7 +33,8 @@ def _line(pattern: str) -> re.Pattern[str]:
 
 
 _NUMBER = {mark: _line(_NOTATION[mark]) for mark in _OTHER}
-_VALUE = _line("|".join([*_NOTATION.values(), _MISSING, *_TRUTH]))
+_VALUE = _line("|".join([*_NOTATION.values(), _INFINITE, _MISSING, *_TRUTH]))
+_ABSENT = _line(_MISSING + r"|\.")  # as Stata and SAS write it
 _ONLY = {mark: _line(f"(?!{_NOTATION[o]}$){_NOTATION[mark]}") for mark, o in _OTHER.items()}
 _GROUPED = {s: _line(f"(?=.*[{s}])(?!{_NOTATION[s]}$){_NOTATION[o]}") for s, o in _OTHER.items()}
 _EITHER = {s: _line(f"(?=.*[{s}])(?={_NOTATION[s]}$){_NOTATION[o]}") for s, o in _OTHER.items()}
@@ -53,6 +55,11 @@ def number(cell: str, mark: str) -> float | None:
 def is_value(cell: str) -> bool:
     """Whether ``cell`` is a number in either notation, or stands for a missing one."""
     return _VALUE.match(_plain(cell)) is not None
+
+
+def is_missing(cell: str) -> bool:
+    """Whether ``cell`` is empty, or says that there is no value, as NA does."""
+    return not cell or _ABSENT.match(_plain(cell)) is not None
 
 
 def any_value(cells: Sequence[str]) -> bool:
@@ -78,6 +85,8 @@ def convert(
                 raise EpsformerError(
                     f"{place(index)}: expected a finite number{notation}, found {found}; "
                     "correct the cell or delete the row"
+                    + ", or pass --skip-incomplete"
+                    * is_missing(cell)
                 )
             values[index] = value
     return values

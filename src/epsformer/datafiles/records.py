@@ -24,6 +24,7 @@ class Record(NamedTuple):
     line: int
     cells: list[str]
     comment: bool = False
+    labelled: bool = False  # its first cell is in quotes, unlike some other: text, and no number
 
     @property
     def filled(self) -> int:
@@ -82,7 +83,8 @@ def records(lines: Sequence[str], separator: str) -> Iterator[Record]:
         if line.count('"') % 2 and _split(line + "\n.", separator)[-1].endswith("\n."):
             cells, at = _spanning(lines, start - 1, separator)
         if any(cells) or line == '""':  # how pandas writes a missing value in a lone column
-            yield Record(start, cells)
+            labelled = line[0] == '"' and line.count('"') < 2 * len(cells)
+            yield Record(start, cells, labelled=labelled)
 
 
 def _count_cells(line: str, separator: str) -> int:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from itertools import chain, compress
 from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from epsformer.datafiles.dialect import Dialect, report_skipped
 from epsformer.datafiles.header import find_top
-from epsformer.datafiles.numbers import convert
+from epsformer.datafiles.names import choose
+from epsformer.datafiles.numbers import convert, is_missing
 from epsformer.datafiles.records import Record, find_separator, records
 from epsformer.datafiles.text import read_lines
 from epsformer.errors import EpsformerError
@@ -29,7 +31,26 @@ class Sheet:
     columns: Sequence[Sequence[str]]
     lines: Sequence[int]
     separator: str
-    decimal: str | None
+    dialect: Dialect
+    numbered: bool = False  # the names are 0, 1, 2, ...
+    short: Sequence[int] = ()  # the lines that were dropped for having too few cells
+
+    def choose(self, wanted: Sequence[str]) -> list[int]:
+        """The positions of columns that are given by name or by number."""
+        return choose(wanted, self.names, len(self.columns), self.numbered)
+
+    def complete_in(self, columns: Sequence[int]) -> "Sheet":
+        """The sheet less the rows that lack a value in ``columns``, if those are to be skipped."""
+        if not self.dialect.skip_incomplete:
+            return self
+        full = np.ones(len(self.lines), bool)
+        for cells in (self.columns[column] for column in columns):
+            if gaps := set(filter(is_missing, set(cells))):
+                full &= [cell not in gaps for cell in cells]
+        report_skipped(sorted([*self.short, *compress(self.lines, ~full)]), int(full.sum()), "line")
+        kept = full.tolist()
+        cut = [list(compress(cells, kept)) for cells in self.columns]
+        return replace(self, columns=cut, lines=list(compress(self.lines, kept)), short=())
 
     def label(self, column: int) -> str:
         """A column's name in quotes, or its number from 1."""
@@ -43,34 +64,38 @@ class Sheet:
             return f"line {self.lines[row]}, column {self.label(columns[column])}"
 
         cells = list(chain.from_iterable(zip(*(self.columns[c] for c in columns), strict=True)))
-        return convert(cells, place, self.separator, self.decimal).reshape(-1, len(columns))
+        return convert(cells, place, self.separator, self.dialect.decimal).reshape(-1, len(columns))
 
 
-def read_sheet(stream: BinaryIO, decimal: str | None) -> Sheet:
-    """Read a CSV or TSV file. ``decimal`` is the decimal mark, if the user has named it."""
-    if decimal not in (None, ".", ","):
-        raise EpsformerError(f"the decimal mark must be '.' or ',', not {decimal!r}")
+def read_sheet(stream: BinaryIO, dialect: Dialect) -> Sheet:
+    """Read a CSV or TSV file."""
     text = read_lines(stream)
-    separator = find_separator(text, decimal)
+    separator = find_separator(text, dialect.decimal)
     rest = records(text, separator)
     head = _head(rest)
-    names, width, start = find_top(head)
+    names, width, start, numbered = find_top(head, dialect)
 
     cells: list[str] = []
-    lines = []
-    for line, row, comment in chain(head, rest):
+    lines, short = [], []
+    for line, row, comment, _ in chain(head, rest):
         if line < start or comment:
+            continue
+        if len(row) < width and dialect.skip_incomplete:
+            short.append(line)
             continue
         if len(row) < width or any(row[width:]):
             raise _ragged(line, row, width, separator)
         cells += row[:width]
         lines.append(line)
+    if not lines:
+        raise EpsformerError("expected rows of numbers below the header, but found no full one")
     if len(lines) > 1 and _SUMMARY.fullmatch(cells[-width]):
         raise EpsformerError(
             f"line {lines[-1]} starts {quote(cells[-width])}, so it seems to sum up the rows "
             "above; delete it"
         )
-    return Sheet(names, [cells[c::width] for c in range(width)], lines, separator, decimal)
+    columns = [cells[c::width] for c in range(width)]
+    return Sheet(names, columns, lines, separator, dialect, numbered, short)
 
 
 def _head(rest: Iterator[Record]) -> list[Record]:
@@ -89,7 +114,7 @@ def _head(rest: Iterator[Record]) -> list[Record]:
 
 
 def _ragged(line: int, row: list[str], width: int, separator: str) -> EpsformerError:
-    advice = "correct the row or delete it"
+    advice = "correct the row or delete it" + ", or pass --skip-incomplete" * (len(row) < width)
     if separator == "," and len(row) > width:
         advice += ". If commas are decimal marks, separate cells by semicolons"
     if separator == "," and max(width, len(row)) == 2:

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from epsformer.datafiles.arrays import Archive
-from epsformer.datafiles.columns import choose, data_columns, narrow, offer, without_words
+from epsformer.datafiles.arrays import Archive, complete_rows
+from epsformer.datafiles.columns import data_columns, narrow, without_words
+from epsformer.datafiles.dialect import Dialect
+from epsformer.datafiles.names import choose, offer
 from epsformer.datafiles.numbers import any_value
 from epsformer.datafiles.sheet import Sheet
 from epsformer.datafiles.source import opened
@@ -19,13 +21,15 @@ from epsformer.text import listing, quote
 Array = NDArray[np.float64]
 
 
-class _TextTable(Table):
-    """A table whose messages name the lines and columns of its file."""
+class _FileTable(Table):
+    """A table whose messages name the columns of its file, and its "line"s or "row"s."""
 
     lines: Sequence[int]
+    noun: str
 
     def describe_rows(self, *rows: int) -> str:
-        return f"line{'s' * (len(rows) > 1)} {' and '.join(str(self.lines[row]) for row in rows)}"
+        places = " and ".join(str(self.lines[row]) for row in rows)
+        return f"{self.noun}{'s' * (len(rows) > 1)} {places}"
 
     def describe_output(self, row: int, token: int, column: int) -> str:
         names, at = self.output_names, token * self.outputs.shape[2] + column
@@ -41,18 +45,23 @@ def read_table(
     tokens: int | None = None,
     features: int | None = None,
     decimal: str | None = None,
+    header: bool | None = None,
+    skip_incomplete: bool = False,
 ) -> Table:
     """Read one sample a row, token by token. ``outputs`` and ``inputs`` name columns or arrays.
 
     By default the inputs are all other columns, and they are the features of a single token.
     Output columns are shared out among the tokens if they divide evenly, else given to all.
+    ``header`` says whether a first row with numbers in it names the columns. ``skip_incomplete``
+    drops the rows that lack a value, with a warning. The path "-" is standard input.
     """
     lines, x_names, y_names = None, None, None
-    with opened(path, decimal) as source:
+    with opened(path, Dialect(decimal, header, skip_incomplete, [*inputs, *outputs])) as source:
         if isinstance(source, Archive):
             x, y = source.pick("inputs", inputs), source.pick("outputs", outputs)
         elif isinstance(source, Sheet):
             x_at, y_at = _sheet_columns(source, inputs, outputs)
+            source = source.complete_in([*x_at, *y_at])
             x, y = np.hsplit(source.numbers([*x_at, *y_at]), [len(x_at)])
             lines = source.lines
             if source.names is not None:
@@ -62,26 +71,36 @@ def read_table(
         x = _as_samples(x, tokens, features, x_names)
         if y.ndim == 2:
             y = y.reshape(len(y), x.shape[1] if y.shape[1] % x.shape[1] == 0 else 1, -1)
+        if lines is None and skip_incomplete and y.shape[:1] == x.shape[:1]:
+            rows = complete_rows(x, y)
+            x, y, lines = x[rows], y[rows], rows.tolist()
         if lines is None:
             return Table(x, y, os.path.basename(path))
-        table = _TextTable(x, y, os.path.basename(path), x_names, y_names)
-        table.lines = lines
+        table = _FileTable(x, y, os.path.basename(path), x_names, y_names)
+        table.lines, table.noun = lines, "line" if isinstance(source, Sheet) else "row"
         return table
 
 
 def _chosen(
-    inputs: Sequence[str], outputs: Sequence[str], names: Sequence[str] | None, width: int
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    names: Sequence[str] | None,
+    width: int,
+    numbered: bool = False,
 ) -> tuple[list[int], list[int]]:
     if not outputs:
         raise EpsformerError(f"choose the output columns with --outputs; {offer(names, width)}")
-    both = choose([*inputs, *outputs], names, width)
-    return both[: len(inputs)], both[len(inputs) :]
+    x_at, y_at = (choose(side, names, width, numbered) for side in (inputs, outputs))
+    if shared := set(x_at) & set(y_at):
+        name = quote(names[min(shared)]) if names else min(shared) + 1
+        raise EpsformerError(f"column {name} is chosen twice, as an input and as an output")
+    return x_at, y_at
 
 
 def _sheet_columns(
     sheet: Sheet, inputs: Sequence[str], outputs: Sequence[str]
 ) -> tuple[list[int], list[int]]:
-    x_at, y_at = _chosen(inputs, outputs, sheet.names, len(sheet.columns))
+    x_at, y_at = _chosen(inputs, outputs, sheet.names, len(sheet.columns), sheet.numbered)
     if not x_at:
         rest = data_columns(sheet, set(y_at))
         x_at = narrow(sheet, rest, without_words(sheet, rest) or rest, "it holds no numbers")

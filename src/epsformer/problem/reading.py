@@ -13,26 +13,29 @@ from epsformer.problem.shorter import PackedGraphs, ParsedGraphs, at_length, pac
 from epsformer.problem.values import shown
 
 
-def with_function(problem: Problem, f: object) -> Problem:
-    """``problem``, with a formula or a callable that can be traced in place of its function."""
+def with_function(problem: Problem, f: object, format: int = 2) -> Problem:
+    """``problem``, with a formula or a callable that can be traced in place of its function.
+
+    The library's names mean what they did in ``format``.
+    """
     if isinstance(f, str):
-        return _with_formula(problem, f)
+        return _with_formula(problem, f, format)
     if callable(f):
-        return _with_callable(problem, f)
+        return _with_callable(problem, f, format)
     raise EpsformerError(f"function must be a formula or a callable, got {shown(f)}")
 
 
-def _with_formula(problem: Problem, formula: str) -> Problem:
-    graph = parse(formula, problem.tokens, problem.features)
+def _with_formula(problem: Problem, formula: str, format: int) -> Problem:
+    graph = parse(formula, problem.tokens, problem.features, format=format)
     shorter = ParsedGraphs(problem.shorter, graph, formula) if problem.shorter else ()
     for _ in shorter:  # so that a length at which it has no meaning is refused now
         pass
     return replace(problem, formula=formula, graph=graph, shorter_graphs=shorter)
 
 
-def _with_callable(problem: Problem, f: Callable[[Any], Any]) -> Problem:
+def _with_callable(problem: Problem, f: Callable[[Any], Any], format: int) -> Problem:
     def recorded(length: int) -> Graph:
-        graph = trace(f, length, problem.features)
+        graph = trace(f, length, problem.features, format=format)
         spot_check(f, graph, problem.lo[:length], problem.hi[:length], problem.condition)
         return graph
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
 from epsformer.formula.graph import Graph
-from epsformer.formula.serialise import from_json
+from epsformer.formula.serialise import from_json, with_names
 from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData, RowLabel, Stage
 from epsformer.model.exact import MAX_BITS, exact_weights
@@ -113,6 +113,8 @@ def _function(
     if kind == "graph":
         graph = _graph(record, "graph", (n, d))
         expect("the shape of the function's result", (n, k), graph.nodes[-1].shape)
+        if record.has("names"):
+            graph = with_names(graph, record["names"])
         formula = record.text("formula") if record.has("formula") else None
         graphs: Sequence[Graph] = ()
         if shorter and formula is not None:

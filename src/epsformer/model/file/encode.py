@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
-from epsformer.formula.serialise import to_json
+from epsformer.formula.serialise import names_to_json, to_json
 from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData
 from epsformer.problem import Problem
@@ -36,7 +36,7 @@ def encode(data: ModelData) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         "mesh": problem.mesh,
         "seed": problem.seed,
         "certificate": _certificate(data.certificate),
-        "function": _function(problem),
+        "function": _function(problem, data.format),
         "domain": _domain(problem),
         "stages": [
             {"name": s.name, "start": s.start, "stop": s.stop, "purpose": s.purpose}
@@ -92,12 +92,13 @@ def _certificate(certificate: Certificate) -> dict[str, Any]:
     }
 
 
-def _function(problem: Problem) -> dict[str, Any]:
+def _function(problem: Problem, format: int) -> dict[str, Any]:
     # A file's name may hold bytes that are not text.
     name = problem.name and problem.name.encode(errors="replace").decode()
     if problem.graph is not None:
         graph = to_json(problem.graph)
-        return {"kind": "graph", "name": name, "formula": problem.formula, "graph": graph}
+        names = {"names": names_to_json(problem.graph)} if format > 1 else {}
+        return {"kind": "graph", "name": name, "formula": problem.formula, "graph": graph} | names
     if problem.table is not None:
         sides = {key: getattr(problem.table, key) for key in TABLE_NAMES}
         return {"kind": "table", "name": name} | sides
