@@ -131,6 +131,11 @@ def test_dates_are_left_out_as_words_are(date, save):
         assert (read_table(path, outputs=["y"]).input_names, rows(path)) == (("a",), BODY)
 
 
+def test_a_date_that_was_saved_as_a_number_is_reported(save):
+    with pytest.warns(EpsformerWarning, match="'Date' holds numbers, so it is an input"):
+        assert read_table(save("Date,a,y\n45293,1,2\n"), outputs=["y"]).input_names == ("Date", "a")
+
+
 def test_incomplete_rows_are_skipped_only_on_request(save):
     path = save("a,b,note\n1.5,2.5,\n,1,x\nNA,2,x\n7\n3,4,NA\n")
     with pytest.raises(EpsformerError, match="--skip-incomplete"):

@@ -1,32 +1,29 @@
 """The public Model."""
 
-from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from epsformer.api.building import build
+from epsformer.api.exports import Exports
 from epsformer.api.inputs import InputCheck
 from epsformer.api.listing import program_lines
 from epsformer.api.running import Runner
 from epsformer.api.trace import Trace, record
-from epsformer.errors import EpsformerError
 from epsformer.files import PathLike, atomic, require_writable
 from epsformer.model import file
 from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData, Stage
 from epsformer.model.weights import Weights
 from epsformer.problem import Architecture, Method
-from epsformer.problem.request import make_request
 from epsformer.problem.text import function_text, lengths_text
-from epsformer.problem.values import path_name, shown
+from epsformer.problem.values import path_name
 from epsformer.text import clip
 
 
-class Model:
+class Model(Exports):
     """A Transformer and its certificate, from `compile` or `load`. It cannot be changed."""
 
-    __slots__ = ("__weakref__", "_data", "_inputs", "_runner")
+    __slots__ = ("__weakref__", "_inputs", "_runner")
 
     def __init__(self, data: ModelData) -> None:
         for array in (*data.weights.tensors().values(), *data.extras.values()):
@@ -136,63 +133,6 @@ class Model:
         with atomic(path) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace")
 
-    def to_torch(self) -> Any:
-        """An ordinary, trainable ``torch.nn.Module``."""
-        from epsformer.export.torch import to_torch
-
-        return to_torch(self._data)
-
-    def to_lens(self) -> Any:
-        """A TransformerLens model."""
-        from epsformer.export.lens import to_lens
-
-        return to_lens(self._data)
-
-    def to_onnx(self, path: PathLike, *, unroll: bool | None = None) -> None:
-        """Write an ONNX graph: nodes for each block if ``unroll``, else one ``Scan``."""
-        from epsformer.export.onnx import to_onnx
-
-        to_onnx(self._data, path_name("path", path), unroll=unroll)
-
-    def to_hf(self, path: PathLike) -> None:
-        """Write a folder that ``transformers.AutoModel.from_pretrained`` loads."""
-        from epsformer.export.hf import to_hf
-
-        to_hf(self._data, path_name("path", path))
-
-    def to_vnnlib(
-        self,
-        path: PathLike,
-        *,
-        instances: int = 16,
-        seed: int = 0,
-        timeout: int = 300,
-        small: "Model | bool" = True,
-    ) -> None:
-        """Write a verification benchmark with known answers.
-
-        ``small`` is the model of an easier tier. True adds a standard one if this model has more
-        than ten blocks, and False adds none.
-        """
-        from epsformer.export.vnnlib import SMALL_TIER_BLOCKS, to_vnnlib
-
-        if not isinstance(small, Model | bool):
-            raise EpsformerError(f"small must be a Model, True or False, got {shown(small)}")
-        path = path_name("path", path)
-        if small is True and self.depth > SMALL_TIER_BLOCKS:
-            request = make_request(
-                "x * mean(x)", tokens=3, domain=(-1, 1), eps=0.01, dtype="float32"
-            )
-            small = Model(build(*request))
-        tier = small.data if isinstance(small, Model) else None
-        to_vnnlib(self._data, path, instances=instances, seed=seed, timeout=timeout, small=tier)
-
-    def to_json(self, path: PathLike) -> None:
-        """Write the tensors as exact fractions."""
-        from epsformer.export.json import to_json
-
-        to_json(self._data, path_name("path", path))
-
     def __repr__(self) -> str:
         text = " ".join(function_text(self._data.problem).split())
         n = lengths_text(self.lengths)
@@ -208,6 +148,4 @@ class Model:
         return notebook_html(self._data)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Like the file, a pickle leaves out a black box and how it was called."""
-        problem = replace(self._data.problem, function=None, executor=None, checkpoint=None)
-        return Model, (replace(self._data, problem=problem),)
+        return Model, (self._data,)

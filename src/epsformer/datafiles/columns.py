@@ -17,6 +17,8 @@ _DAY = (
     rf"\d{{1,4}}(st|nd|rd|th|\.)?[- /]?{_MONTH}([- /,]*\d{{1,4}})?|\d{{4}}年\d\d?月(\d\d?日)?"
 )
 _DATE = re.compile(rf"({_DAY})((t|,? ){_CLOCK})?|{_CLOCK}", re.IGNORECASE)
+_DATE_NAME = re.compile(r"(?<![a-z])(date|datum|datetime|timestamp)(?![a-z])", re.IGNORECASE)
+_DATE_CODE = re.compile(r"\d{5,13}([.,]\d+)?")  # 45293, 20240102, or seconds since 1970
 
 # Names, as `key` leaves them.
 _UNNAMED = re.compile(r"(unnamed: \d+|\.\.\.\d+)?")  # what pandas and R call an index, read back
@@ -85,6 +87,14 @@ def _has_numbers(cells: Sequence[str]) -> bool:
         return any(distinct)
     others = [cell for cell in present if len(cell) > 60 or not _DATE.fullmatch(cell)]
     return any_value(present) or any(map(_NUMBER_START.match, others))
+
+
+def warn_of_coded_dates(sheet: Sheet, columns: Sequence[int]) -> None:
+    """Report a date that a spreadsheet has saved as a number, and that so becomes an input."""
+    for column in columns if sheet.names and len(columns) > 1 else ():
+        label = sheet.label(column)
+        if _DATE_NAME.search(label) and _DATE_CODE.fullmatch(sheet.columns[column][0]):
+            warn(f"column {label} holds numbers, so it is an input. --inputs chooses the columns")
 
 
 def narrow(sheet: Sheet, columns: Sequence[int], kept: list[int], reason: str) -> list[int]:

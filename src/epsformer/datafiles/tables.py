@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.datafiles.arrays import Archive, complete_rows
-from epsformer.datafiles.columns import data_columns, narrow, without_words
+from epsformer.datafiles.columns import data_columns, narrow, warn_of_coded_dates, without_words
 from epsformer.datafiles.dialect import Dialect
 from epsformer.datafiles.names import choose, offer
 from epsformer.datafiles.numbers import any_value
@@ -104,6 +104,7 @@ def _sheet_columns(
     if not x_at:
         rest = data_columns(sheet, set(y_at))
         x_at = narrow(sheet, rest, without_words(sheet, rest) or rest, "it holds no numbers")
+        warn_of_coded_dates(sheet, x_at)
     if not x_at:
         raise EpsformerError("every column is an output; at least one must be an input")
     for column in (*y_at, *x_at):

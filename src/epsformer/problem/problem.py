@@ -1,9 +1,7 @@
 """A validated request."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -26,7 +24,7 @@ class Problem:
 
     The function is a ``graph``, a ``table``, or, with neither, a black box. K is the box
     [``lo``, ``hi``], each (tokens, features), cut by ``condition``; for a table the box is the
-    hull of the rows. A file keeps neither ``function``, ``executor`` nor ``checkpoint``.
+    hull of the rows. A black box itself, and how it is called, are a `Job`.
     """
 
     method: Method
@@ -54,11 +52,7 @@ class Problem:
     where: str | None = None
     condition: Graph | None = None  # ``where``, parsed
 
-    function: Callable[[NDArray[np.float64]], Any] | None = None
     lipschitz: float | None = None
-    batched: bool = False
-    executor: Executor | None = None
-    checkpoint: Path | None = None
 
     @property
     def lengths(self) -> range:

@@ -93,9 +93,6 @@ def make_request(
     problem = replace(problem, positions=choose_positions(problem, asked_positions))
     if problem.graph is not None and chosen in GRID_METHODS:  # a circuit finds poles itself
         require_defined(problem.graph, problem.lo, problem.hi, problem.condition)
-    if job.function is not None:
-        calling = {name: value for name, value in vars(job).items() if name != "max_calls"}
-        problem = replace(problem, **calling)
     return problem, job
 
 
