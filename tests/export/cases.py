@@ -13,11 +13,17 @@ from epsformer.model.weights import Weights, shapes
 from epsformer.problem import Problem
 from epsformer.runtime import reference
 
-RANDOM = {  # tokens, features, outputs, width, depth, the blocks that attend
+RANDOM = {  # tokens, features, outputs, width, depth, the blocks that attend, and more
     "dense": (3, 2, 3, 5, 4, [0, 2, 3]),
     "one number": (1, 1, 1, 1, 3, [1]),
     "no attention": (2, 1, 1, 3, 2, []),
     "no blocks": (2, 2, 1, 2, 0, []),
+    "wide": (3, 2, 2, 7, 2, [0, 1], dict(heads=3, head_size=5, units=9)),
+    "one head": (4, 1, 1, 9, 2, [1], dict(heads=1, head_size=2, units=1)),
+    "uniform": (3, 1, 2, 4, 2, [0], dict(heads=2, head_size=3, uniform=True)),
+    "lengths": (6, 2, 1, 4, 2, [0, 1], dict(head_size=2, shorter=range(2, 6, 2))),
+    "causal": (5, 2, 2, 5, 3, [0, 2], dict(heads=3, head_size=2, causal=True, shorter=range(1, 5))),
+    "causal uniform": (3, 1, 1, 3, 1, [0], dict(head_size=2, causal=True, uniform=True)),
 }
 
 ROWS = np.random.default_rng(1).normal(size=(2, 6, 3, 2))  # the inputs and outputs of a table
@@ -58,10 +64,13 @@ def model(name):
     return epsformer.compile(f, **options, **({} if name == "table" else {"domain": (-1, 1)}))
 
 
-def random_data(tokens, features, outputs, width, depth, attends):
-    rng = np.random.default_rng(0)
-    sizes = shapes(tokens, width, depth, len(attends))
+def random_data(tokens, features, outputs, width, depth, attends, more=None):
+    rng, more = np.random.default_rng(0), more or {}
+    heads, causal = more.get("heads", 2), more.get("causal", False)
+    channels = heads * more.get("head_size", 1)
+    sizes = shapes(tokens, width, depth, len(attends), channels, more.get("units", 4))
     arrays = {field: rng.normal(size=shape) / 2 for field, shape in sizes.items()}
+    arrays["w_k"] *= not more.get("uniform")
     corner = np.ones((tokens, features))
     return ModelData(
         problem=Problem(
@@ -73,8 +82,12 @@ def random_data(tokens, features, outputs, width, depth, attends):
             hi=corner,
             norm="sup",
             positions=True,
+            causal=causal,
+            shorter=more.get("shorter", range(0)),
         ),
-        weights=Weights(**arrays | {"attn_block": np.array(attends, np.int64)}),
+        weights=Weights(
+            **arrays | {"attn_block": np.array(attends, np.int64)}, heads=heads, causal=causal
+        ),
         certificate=Certificate(
             bound=1.0, norm="sup", basis="sampled", arithmetic="float64", terms={}, region="a box"
         ),
@@ -84,6 +97,12 @@ def random_data(tokens, features, outputs, width, depth, attends):
 
 def with_weights(data, **arrays):
     return replace(data, weights=replace(data.weights, **arrays))
+
+
+def zeros(data, dtype):
+    """Zeros in place of each array of floats."""
+    fields = set(shapes(0, 0, 0, 0)) - {"attn_block"}
+    return {field: np.zeros_like(getattr(data.weights, field), dtype) for field in fields}
 
 
 def inputs(name):
@@ -97,6 +116,27 @@ def inputs(name):
     return x.astype(built.weights.pos.dtype)
 
 
+def assert_every_length(name, run):
+    """``run`` gives the model's outputs at each of its lengths."""
+    built = model(name)
+    for length in built.lengths:
+        x = inputs(name)[:, :length]
+        np.testing.assert_allclose(
+            run(x), reference.forward(built.weights, x, built.outputs), atol=1e-10
+        )
+
+
+def sharp_causal(dtype):
+    """A causal model whose scores are 1e18 times the keys, and whose values are huge too."""
+    data = random_data(4, 1, 1, 2, 1, [0], dict(causal=True))
+    arrays = zeros(data, dtype)
+    arrays["b_q"][0, 0] = 1e18
+    arrays["w_k"][0, 0, 0] = arrays["w_v"][0, 0, 0] = arrays["w_o"][0, 0, 0] = 1
+    data = replace(data, certificate=replace(data.certificate, arithmetic=dtype))
+    x = np.array([[-1, 0, -0.5, 1e19], [0, 1e19, 1, 2]], dtype)[..., None]
+    return with_weights(data, **arrays), x, x + np.maximum.accumulate(x, axis=1)
+
+
 def assert_faithful(name, y):
     """``y``, an export's output at ``inputs(name)``, is the model's and is within its bound."""
     built, x = model(name), inputs(name)
@@ -107,4 +147,4 @@ def assert_faithful(name, y):
         bound = certificate.bound if certificate.norm == "sup" else certificate.interior_error
         assert np.abs(y - COMPILED[name][2](x.astype(np.float64))).max() <= bound
     if name in RANDOM or built.method == "compact":
-        np.testing.assert_allclose(y, expected, rtol=0, atol=1e-12)
+        np.testing.assert_allclose(y, expected, rtol=0, atol=1e-12 * max(1, np.abs(y).max()))

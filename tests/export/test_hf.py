@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
+from epsformer import EpsformerError
 from epsformer.export.hf import to_hf
 from tests.export import cases
+
+NAMES = [name for name in cases.NAMES if "causal" not in name]
 
 # Runs each card's own code, and a bare from_pretrained, where epsformer cannot be imported.
 STOCK = r"""
@@ -31,6 +34,7 @@ for folder in sorted(pathlib.Path.cwd().iterdir()):
     card["model"] = bare
     assert torch.equal(card["f"](x), y)
     np.save("y.npy", y.detach().numpy())
+    np.save("short.npy", card["f"](x[:, :2]).detach().numpy())
 """
 
 
@@ -39,7 +43,7 @@ def loaded(tmp_path_factory):
     if not (find_spec("torch") and find_spec("transformers")):
         pytest.skip("needs the hf extra")
     root = tmp_path_factory.mktemp("hf")
-    for name in cases.NAMES:
+    for name in NAMES:
         cases.model(name).to_hf(root / name)
         np.save(root / name / "x.npy", cases.inputs(name))
     done = subprocess.run(
@@ -53,9 +57,20 @@ def loaded(tmp_path_factory):
     return root
 
 
-@pytest.mark.parametrize("name", cases.NAMES)
+@pytest.mark.parametrize("name", NAMES)
 def test_stock_transformers_is_faithful(name, loaded):
     cases.assert_faithful(name, np.load(loaded / name / "y.npy"))
+
+
+def test_a_shorter_input_is_faithful(loaded):
+    model, x = cases.model("lengths"), cases.inputs("lengths")[:, :2]
+    np.testing.assert_allclose(np.load(loaded / "lengths/short.npy"), model(x, "reference"))
+
+
+def test_a_causal_model_of_reals_is_sent_to_exports_that_hold_it(tmp_path):
+    with pytest.raises(EpsformerError, match=r"causal.*onnx.*to_torch or to_lens"):
+        cases.model("causal").to_hf(tmp_path / "out")
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_card_gives_function_certificate_and_type(tmp_path):

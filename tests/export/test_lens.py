@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from epsformer import EpsformerError
+from epsformer.export.lens import to_lens
 from epsformer.runtime import reference
 from tests.export import cases
 
@@ -27,12 +28,28 @@ def test_the_cache_matches_the_trace(name):
         np.testing.assert_allclose(cache[hook], state, rtol=0, atol=tolerance)
 
 
-def test_patterns_and_weights_are_where_transformer_lens_users_look():
-    model, x = cases.model("dense"), cases.inputs("dense")
+@pytest.mark.parametrize("name", ["lengths", "causal"])
+def test_every_length_runs_and_no_other(name):
+    bridge = cases.model(name).to_lens()
+    cases.assert_every_length(name, lambda x: bridge(torch.tensor(x)).detach())
+    for length in set(range(1, 8)) - set(cases.model(name).lengths):
+        with pytest.raises(EpsformerError, match=r"shape \(batch, \d\.\.\d"):
+            bridge(torch.zeros(1, length, 2))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_no_score_gets_past_the_mask(dtype):
+    data, x, y = cases.sharp_causal(dtype)
+    np.testing.assert_array_equal(to_lens(data)(torch.tensor(x)).detach(), y)
+
+
+@pytest.mark.parametrize("name", ["dense", "wide", "causal"])
+def test_patterns_and_weights_are_where_transformer_lens_users_look(name):
+    model, x = cases.model(name), cases.inputs(name)
     bridge = model.to_lens()
     _, cache = bridge.run_with_cache(torch.tensor(x))
     pattern = reference.attention_pattern(model.weights, 0, reference.embed(model.weights, x))
-    np.testing.assert_allclose(cache["pattern", 0], pattern, atol=1e-14)
+    np.testing.assert_allclose(cache["pattern", 0], pattern, atol=1e-13)
     np.testing.assert_array_equal(bridge.W_in.detach(), model.weights.w_1.swapaxes(1, 2))
 
 

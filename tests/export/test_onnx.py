@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from epsformer import EpsformerError
-from epsformer.export.onnx import batched, to_onnx
+from epsformer.export.onnx import batched, plain, to_onnx
 from epsformer.export.onnx.plain import plain_onnx
 from epsformer.runtime import reference
 from tests.export import cases
@@ -28,14 +28,37 @@ def test_onnxruntime_is_faithful_at_every_level(name, unroll, tmp_path):
     model, path = cases.model(name), tmp_path / "m.onnx"
     model.to_onnx(path, unroll=unroll)
     onnx.checker.check_model(path, full_check=True)
+    tokens = "tokens" if len(model.lengths) > 1 else model.tokens
     for session in sessions(path):
-        assert [x.shape for x in session.get_inputs()] == [["batch", model.tokens, model.features]]
-        assert [y.shape for y in session.get_outputs()] == [["batch", model.tokens, model.outputs]]
+        assert [x.shape for x in session.get_inputs()] == [["batch", tokens, model.features]]
+        assert [y.shape for y in session.get_outputs()] == [["batch", tokens, model.outputs]]
         cases.assert_faithful(name, session.run(None, {"x": cases.inputs(name)})[0])
 
 
+@pytest.mark.parametrize("unroll", [True, False])
+@pytest.mark.parametrize("name", ["lengths", "causal"])
+def test_every_length_runs_and_no_other(name, unroll, tmp_path):
+    cases.model(name).to_onnx(tmp_path / "m.onnx", unroll=unroll)
+    for session in sessions(tmp_path / "m.onnx"):
+        cases.assert_every_length(name, lambda x, s=session: s.run(None, {"x": x})[0])
+        for length in {*range(8), 100} - set(cases.model(name).lengths):
+            with pytest.raises(Exception, match=r"the model takes \d\.\.\d"):
+                session.run(None, {"x": np.zeros((1, length, 2))})
+
+
+@pytest.mark.parametrize("form", ["unrolled", "scan", "plain"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_no_score_gets_past_the_mask(dtype, form, tmp_path):
+    data, x, y = cases.sharp_causal(dtype)
+    to_onnx(data, tmp_path / "m.onnx", unroll=form == "unrolled")
+    for session in sessions(plain_onnx(data) if form == "plain" else tmp_path / "m.onnx"):
+        np.testing.assert_array_equal([session.run(None, {"x": one[None]})[0][0] for one in x], y)
+
+
+@pytest.mark.parametrize("flat", [True, False])
 @pytest.mark.parametrize("name", [n for n in cases.NAMES if "compact" not in n and n != "table"])
-def test_the_graph_for_verifiers_is_faithful(name):
+def test_the_graph_for_verifiers_is_faithful(name, flat, monkeypatch):
+    monkeypatch.setattr(plain, "MAX_FLAT_ENTRIES", 10**9 * flat)
     graph = plain_onnx(cases.model(name).data)
     onnx.checker.check_model(graph, full_check=True)
     for session in sessions(graph):
@@ -94,8 +117,7 @@ def test_deep_models_use_scan_and_small_ones_do_not(tmp_path):
 def test_softmax_is_as_accurate_as_certificates_assume(dtype, tmp_path):
     """The output is x + softmax([0, -t])[1], with x = 0: exp to 4 ulps, a sum and a quotient."""
     data = cases.random_data(2, 2, 1, 3, 1, [0])
-    arrays = {name: 0 * array.astype(dtype) for name, array in vars(data.weights).items()}
-    arrays["attn_block"] = data.weights.attn_block
+    arrays = cases.zeros(data, dtype)
     arrays["b_q"][0, 0] = arrays["w_k"][0, 0, 1] = arrays["w_o"][0, 0, 0] = 1
     arrays["pos"][1, 2] = arrays["w_v"][0, 0, 2] = 1
     data = replace(data, certificate=replace(data.certificate, arithmetic=dtype))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from epsformer import EpsformerError
+from epsformer.export.torch import to_torch
 from tests.export import cases
 
 torch = pytest.importorskip("torch")
@@ -14,6 +15,21 @@ torch.set_num_threads(1)  # threads only slow such small tensors
 def test_the_module_is_faithful(name):
     module = cases.model(name).to_torch()
     cases.assert_faithful(name, module(torch.tensor(cases.inputs(name))).detach().numpy())
+
+
+@pytest.mark.parametrize("name", ["lengths", "causal"])
+def test_every_length_runs_and_no_other(name):
+    module = cases.model(name).to_torch()
+    cases.assert_every_length(name, lambda x: module(torch.tensor(x)).detach())
+    for length in set(range(8)) - set(cases.model(name).lengths):
+        with pytest.raises(EpsformerError, match=r"shape \(batch, \d\.\.\d"):
+            module(torch.zeros(1, length, 2))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_no_score_gets_past_the_mask(dtype):
+    data, x, y = cases.sharp_causal(dtype)
+    np.testing.assert_array_equal(to_torch(data)(torch.tensor(x)).detach(), y)
 
 
 def test_training_changes_every_parameter_and_not_the_model():

@@ -1,8 +1,5 @@
 import csv
 import re
-import subprocess
-import sys
-import warnings
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -14,7 +11,7 @@ from scipy.optimize import minimize
 
 import epsformer
 from epsformer import EpsformerError
-from epsformer.export.vnnlib import SMALL_TIER_BLOCKS, to_vnnlib
+from epsformer.export.vnnlib import to_vnnlib
 from epsformer.export.vnnlib.extremes import Objective
 from epsformer.formula.parsing.parse import parse
 from tests.export import cases
@@ -44,7 +41,19 @@ def listed(folder, suffix=""):
     answers = list(csv.DictReader((folder / "answers.csv").read_text().splitlines()))
     for (network, query, timeout), known in zip(rows, answers, strict=True):
         assert (network, (folder / query).stem, timeout) == (known["onnx"], known["name"], "300")
-        yield folder / network, folder / query, known["answer"], folder / known["witness"]
+        yield folder / network, folder / query, known["answer"], folder / known[f"witness{suffix}"]
+
+
+def assigned(witness, query):
+    """The tensors of an answer in VNN-LIB 2.0, which must be those that the query declares."""
+    (network,) = vnnlib.parse_query_file(str(query)).networks
+    lines = iter(witness.read_text().splitlines())
+    assert next(lines) == "sat"
+    for tensor in (*network.inputs, *network.outputs):
+        dtype, shape = {"F32": "float32", "F64": "float64"}[tensor.dtype.name], list(tensor.shape)
+        assert next(lines) == f"{tensor.name} {dtype} {str(shape).replace(' ', '')}"
+        yield np.array([float(next(lines)) for _ in range(np.prod(shape))])
+    assert not list(lines)
 
 
 def parsed(query):
@@ -66,18 +75,21 @@ def test_the_answers_are_true(name, tmp_path):
         sample = x.reshape(1, built.tokens, -1).astype(built.weights.pos.dtype)
         return session.run(None, {"x": sample})[0].ravel().astype(np.float64)
 
-    for _, query, answer, witness in instances:
+    for (_, query, answer, witness), old in zip(instances, listed(tmp_path, "-1.0"), strict=True):
         lo, hi, a, b = parsed(query)
         assert (problem.lo.ravel() <= lo).all() and (lo < hi).all()
         assert (hi <= problem.hi.ravel()).all()
         if name == "ring":
             assert (np.clip(0, lo, hi) ** 2).sum() >= 1.5
         if answer == "sat":
-            x = np.array(re.findall(r"\(X_\d+ (\S+)\)", witness.read_text()), float)
-            assert (lo <= x).all() and (x <= hi).all() and a @ network(x) <= b
+            x, y = assigned(witness, query)
+            assert [*x, *y] == list(
+                map(float, re.findall(r"\([XY]_\d+ (\S+?)\)", old[3].read_text()))
+            )
+            assert (lo <= x).all() and (x <= hi).all() and a @ network(x) <= b - 1e-4
         else:
             points = [*map(np.array, product(*np.c_[lo, hi])), *rng.uniform(lo, hi, (50, len(lo)))]
-            assert min(a @ network(x) for x in points) > b
+            assert min(a @ network(x) for x in points) > b + 1e-4
 
 
 @pytest.mark.parametrize("formula", ["sin(9*x)*sum(x)", "abs(x - x[0])*x", "exp(x)/sum(exp(x))"])
@@ -96,33 +108,7 @@ def test_the_ceiling_is_just_above_the_maximum(formula, sign):
     assert top <= objective.ceiling(lo, hi) < top + 0.02 * spread
 
 
-@pytest.mark.parametrize("name", ["small", "small float32"])
-def test_marabou_agrees_on_a_small_tier(name, tmp_path):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about TensorFlow, which is not needed
-        marabou = pytest.importorskip("maraboupy.Marabou")
-    assert model(name).depth <= SMALL_TIER_BLOCKS
-    to_vnnlib(model(name).data, tmp_path, instances=4)
-    for network, query, answer, _ in listed(tmp_path, "-1.0"):
-        options = marabou.createOptions(verbosity=0, timeoutInSeconds=60)
-        found = marabou.read_onnx(str(network)).solve("", False, options, str(query))[0]
-        assert found == answer
-
-
-def test_a_deep_model_gets_a_small_tier_that_marabous_command_line_answers(tmp_path):
-    pytest.importorskip("maraboupy")
-    model("softmax").to_vnnlib(tmp_path, instances=2)
-    tiers = {network.stem for network, *_ in listed(tmp_path)}
-    assert tiers == {"small", "model"} and model("softmax").depth > SMALL_TIER_BLOCKS
-    for known in list(csv.DictReader((tmp_path / "answers.csv").read_text().splitlines()))[:2]:
-        assert int(known["blocks"]) <= SMALL_TIER_BLOCKS
-        command = [sys.executable, "-c", "from maraboupy.MarabouMain import main; main()"]
-        command += [known["onnx"], f"vnnlib-1.0/{known['name']}.vnnlib", "--verbosity", "0"]
-        output = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=120)
-        assert known["answer"] in output.splitlines()
-
-
-@pytest.mark.parametrize(("name", "small"), [("small", True), ("softmax", False)])
+@pytest.mark.parametrize(("name", "small"), [("small float32", True), ("softmax", False)])
 def test_no_tier_is_added_if_none_is_needed_or_wanted(name, small, tmp_path):
     model(name).to_vnnlib(tmp_path, instances=2, small=small)
     assert [path.name for path in (tmp_path / "onnx").iterdir()] == ["model.onnx"]

@@ -1,7 +1,7 @@
 """What an exported file says about its model, as lines of plain text."""
 
 from epsformer.model.data import ModelData
-from epsformer.problem.text import box_text, function_text
+from epsformer.problem.text import architecture_text, box_text, function_text, lengths_text
 from epsformer.text import printable
 
 
@@ -10,7 +10,8 @@ def facts(data: ModelData) -> list[str]:
     problem, certificate, weights = data.problem, data.certificate, data.weights
     lines = [
         f"function: {function_text(problem)}",
-        f"shape: {problem.tokens} tokens, {problem.features} features in, {problem.outputs} out",
+        f"shape: {lengths_text(problem.lengths)} tokens, {problem.features} features in, "
+        f"{problem.outputs} out",
     ]
     if problem.table is None:
         lines.append(f"domain: {box_text(problem)}")
@@ -18,10 +19,11 @@ def facts(data: ModelData) -> list[str]:
         lines.append(f"where: {problem.where}")
     lines += [
         f"model: method {problem.method}, {weights.depth} blocks, width {weights.width}",
+        f"architecture: {architecture_text(weights.architecture)}" + ", causal" * weights.causal,
         f"certificate: {certificate}",
         f"region: {certificate.region}",
         *(
-            f"error from {name}: {certificate.format_error(share)}"
+            f"error from {name}: {certificate.format_error(share, name)}"
             for name, share in certificate.terms.items()
         ),
         *(f"note: {note}" for note in certificate.notes),

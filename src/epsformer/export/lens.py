@@ -5,7 +5,8 @@ from typing import Any
 from epsformer.errors import EpsformerError
 from epsformer.export.refusals import require_at_most, require_floats, require_library
 from epsformer.model.data import ModelData
-from epsformer.model.weights import HEADS, UNITS, Weights
+from epsformer.model.weights import Weights
+from epsformer.problem.text import lengths_text
 
 MAX_BLOCKS = 5_000
 """TransformerLens keeps dozens of modules for each block."""
@@ -31,14 +32,14 @@ def to_lens(data: ModelData) -> Any:
         "n_layers": max(weights.depth, 1),  # a block of zeros changes nothing
         "n_ctx": weights.tokens,
         "d_model": weights.width,
-        "n_heads": HEADS,
-        "d_head": 1,
-        "d_mlp": UNITS,
+        "n_heads": weights.heads,
+        "d_head": weights.head_size,
+        "d_mlp": weights.units,
         "d_vocab": 1,
         "d_vocab_out": data.problem.outputs,
         "act_fn": "relu",
         "normalization_type": None,
-        "attention_dir": "bidirectional",
+        "attention_dir": "causal" if weights.causal else "bidirectional",
         "use_attn_scale": False,
         "init_weights": False,
         "dtype": dtype,
@@ -51,7 +52,9 @@ def to_lens(data: ModelData) -> Any:
         for parameter, array in _assignments(bridge, weights):
             parameter.copy_(torch.from_numpy(array.copy()))
         bridge.unembed.original_component.weight.fill_diagonal_(1)
-    embed = _Embed(weights.tokens, data.problem.features, weights.width, dtype)
+    for block in bridge.blocks:  # it would divide scores by sqrt(d_head), despite use_attn_scale
+        block.attn.original_component.scale = 1.0
+    embed = _Embed(data.problem.lengths, data.problem.features, weights.width, dtype)
     bridge.original_model.register_forward_pre_hook(embed, with_kwargs=True)
     return bridge.eval()
 
@@ -75,16 +78,22 @@ def _assignments(bridge: Any, weights: Weights) -> list[tuple[Any, Any]]:
 class _Embed:
     """Pads the input with zeros. Left alone, one feature would broadcast silently to every row."""
 
-    def __init__(self, tokens: int, features: int, width: int, dtype: Any) -> None:
-        self.tokens, self.features, self.width, self.dtype = tokens, features, width, dtype
+    def __init__(self, lengths: range, features: int, width: int, dtype: Any) -> None:
+        self.lengths, self.features, self.width, self.dtype = lengths, features, width, dtype
 
     def __call__(self, module: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, Any]:
         from torch.nn.functional import pad
 
         x = kwargs.get("inputs_embeds")
-        if x is None or x.shape[1:] not in [(self.tokens, d) for d in (self.features, self.width)]:
+        if (
+            x is None
+            or x.ndim != 3
+            or x.shape[1] not in self.lengths
+            or x.shape[2] not in (self.features, self.width)
+        ):
             raise EpsformerError(
-                f"expected a float tensor of shape (batch, {self.tokens}, {self.features}), got "
+                f"expected a float tensor of shape (batch, {lengths_text(self.lengths)}, "
+                f"{self.features}), got "
                 + ("token ids" if x is None else f"shape {tuple(x.shape)}")
             )
         return args, kwargs | {"inputs_embeds": pad(x.to(self.dtype), (0, self.width - x.shape[2]))}

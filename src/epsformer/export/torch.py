@@ -12,4 +12,4 @@ def to_torch(data: ModelData) -> Any:
     require_library("torch", extra="torch", package="torch")
     from epsformer.export.torch_module import Transformer
 
-    return Transformer(data.weights, data.problem.features, data.problem.outputs)
+    return Transformer(data.weights, data.problem)

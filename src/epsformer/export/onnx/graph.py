@@ -22,6 +22,11 @@ Shape = Sequence[int | str]
 Operand = str | NDArray[Any]
 
 
+def integers(*values: int) -> NDArray[np.int64]:
+    """A shape or a list of axes, as an operand."""
+    return np.array(values, np.int64)
+
+
 class Graph:
     """Nodes in order, and their constants. An operand is a value's name or a constant array."""
 
@@ -48,13 +53,7 @@ class Graph:
         return out
 
     def reshape(self, value: str, *shape: int, out: str | None = None) -> str:
-        return self.add("Reshape", value, np.array(shape, np.int64), out=out)
-
-    def feed_forward(self, z: str, weights: Sequence[Operand], out: str | None = None) -> str:
-        """z + w_2 relu(w_1 z + b_1) + b_2, for z of shape (rows, D)."""
-        w_1, b_1, w_2, b_2 = weights
-        hidden = self.add("Relu", self.add("Gemm", z, w_1, b_1, transB=1))
-        return self.add("Add", z, self.add("Gemm", hidden, w_2, b_2, transB=1), out=out)
+        return self.add("Reshape", value, integers(*shape), out=out)
 
     def value(self, name: str, shape: Shape, dtype: np.dtype | None = None) -> Any:
         """Declare an input or an output."""
@@ -64,11 +63,9 @@ class Graph:
     def finish(self, name: str, inputs: list[Any], outputs: list[Any]) -> Any:
         return self.onnx.helper.make_graph(self.nodes, name, inputs, outputs, self.constants)
 
-    def serialise(self, data: ModelData, batch: int | str) -> bytes:
-        """The file of this graph, which maps "x" (batch, n, d) to "y" (batch, n, k)."""
-        problem, helper = data.problem, self.onnx.helper
-        x = self.value("x", [batch, problem.tokens, problem.features])
-        y = self.value("y", [batch, problem.tokens, problem.outputs])
+    def serialise(self, data: ModelData, x: Any, y: Any) -> bytes:
+        """The file of this graph, with the declared input x and output y."""
+        helper = self.onnx.helper
         model = helper.make_model(
             self.finish("epsformer", [x], [y]),
             opset_imports=[helper.make_opsetid("", OPSET)],

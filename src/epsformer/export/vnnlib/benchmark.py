@@ -7,18 +7,19 @@ from epsformer.errors import EpsformerError
 from epsformer.export.facts import facts, fenced
 from epsformer.export.folder import atomic_folder
 from epsformer.export.onnx.batched import MAX_UNROLLED_BLOCKS
-from epsformer.export.onnx.plain import plain_onnx
+from epsformer.export.onnx.plain import is_relu_network, plain_onnx
 from epsformer.export.refusals import require_at_most, require_floats, require_library
 from epsformer.export.vnnlib import syntax
-from epsformer.export.vnnlib.instances import make_instances
+from epsformer.export.vnnlib.instances import Instance, make_instances, stream_gain
 from epsformer.files import PathLike
 from epsformer.formula.graph import Graph
 from epsformer.model.data import ModelData
+from epsformer.model.weights import UNITS
 from epsformer.problem.limits import MAX_SEED
 from epsformer.problem.values import whole_number
 
 SMALL_TIER_BLOCKS = 10
-"""About the depth that complete verifiers manage."""
+"""About the depth that complete verifiers manage, at four units a block."""
 
 MAX_INSTANCES = 10_000
 MAX_TOKENS = 256
@@ -36,7 +37,7 @@ Both hold in exact arithmetic and in the network's own floating-point type, not 
 |---|---|
 | `instances.csv` | network, VNN-LIB 2.0 property, and timeout in seconds |
 | `instances-1.0.csv` | the same instances in VNN-LIB 1.0 |
-| `answers.csv` | name, network, its blocks, `sat` or `unsat`, and the witness's file |
+| `answers.csv` | name, network, its blocks, `sat` or `unsat`, and its witness in each version |
 """
 
 
@@ -62,18 +63,30 @@ def to_vnnlib(
     require_library("onnx", extra="onnx", package="onnx")
     with atomic_folder(path) as folder:
         _append(folder / "README.md", README)
-        _append(folder / "answers.csv", "name,onnx,blocks,answer,witness\n")
+        _append(folder / "answers.csv", "name,onnx,blocks,answer,witness,witness-1.0\n")
         (folder / "onnx").mkdir()
         for tier, model in tiers.items():
             verify(model)  # the answers rest on the certificate, and a file can claim any
-            (folder / f"onnx/{tier}.onnx").write_bytes(plain_onnx(model))
+            made = make_instances(model, graphs[tier], instances, seed)
+            (folder / f"onnx/{tier}.onnx").write_bytes(plain_onnx(model, stream_gain(model, made)))
             _append(folder / "README.md", f"\n## onnx/{tier}.onnx\n\n{fenced(facts(model))}\n")
-            _write_properties(folder, tier, model, graphs[tier], instances, seed, timeout)
+            _write_properties(folder, tier, model, made, timeout)
+
+
+def is_small_tier(data: ModelData) -> bool:
+    """Whether verifiers manage this model, and all read it: few ReLUs, no softmax, float32."""
+    weights = data.weights
+    few = weights.depth * max(weights.units, UNITS) <= SMALL_TIER_BLOCKS * UNITS
+    return few and weights.pos.dtype.name == "float32" and is_relu_network(weights)
 
 
 def _function(data: ModelData) -> Graph:
     """The model's function, if its certificate bounds the error at every point of a box."""
     problem, certificate, target = data.problem, data.certificate, "a verification benchmark"
+    if problem.token_program is not None:
+        raise EpsformerError(
+            f"{target} needs real inputs, and this model reads tokens. Export to onnx"
+        )
     if problem.table is not None:
         reason = "holds only at the rows of its table"
     elif problem.graph is None or certificate.basis != "proved":
@@ -92,24 +105,26 @@ def _function(data: ModelData) -> Graph:
 
 
 def _write_properties(
-    folder: Path, tier: str, data: ModelData, graph: Graph, count: int, seed: int, timeout: int
+    folder: Path, tier: str, data: ModelData, instances: list[Instance], timeout: int
 ) -> None:
     heading, network = syntax.heading(data) + "\n", f"onnx/{tier}.onnx"
-    for index, instance in enumerate(make_instances(data, graph, count, seed)):
+    dtype = data.weights.pos.dtype.name
+    for index, instance in enumerate(instances):
         name = f"{tier}_{index:04}"
         for suffix, text in (
-            ("", syntax.version_2(instance, data.weights.pos.dtype.name)),
+            ("", syntax.version_2(instance, dtype)),
             ("-1.0", syntax.version_1(instance)),
         ):
             query = f"vnnlib{suffix}/{name}.vnnlib"
             _append(folder / query, heading + text)
             _append(folder / f"instances{suffix}.csv", f"{network},{query},{timeout}\n")
-        answer, witness = "unsat", ""
+        answer, witnesses = "unsat", ["", ""]
         if instance.witness is not None:
-            answer, witness = "sat", f"witnesses/{name}.txt"
-            _append(folder / witness, syntax.counterexample(*instance.witness))
-        row = f"{name},{network},{data.weights.depth},{answer},{witness}\n"
-        _append(folder / "answers.csv", row)
+            answer, witnesses = "sat", [f"witnesses/{name}.txt", f"witnesses-1.0/{name}.txt"]
+            _append(folder / witnesses[0], syntax.witness_2(*instance.witness, dtype))
+            _append(folder / witnesses[1], syntax.witness_1(*instance.witness))
+        row = ",".join([name, network, str(data.weights.depth), answer, *witnesses])
+        _append(folder / "answers.csv", row + "\n")
 
 
 def _append(path: Path, text: str) -> None:

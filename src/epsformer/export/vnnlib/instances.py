@@ -12,20 +12,26 @@ side keeps the answers clear of a verifier's numerical tolerances.
 
 import math
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
 from epsformer.errors import CheckError, EpsformerError
+from epsformer.export.points import inner_box
 from epsformer.export.vnnlib.extremes import Array, Objective
 from epsformer.formula.enclose import enclose
 from epsformer.formula.graph import Graph
 from epsformer.model.data import ModelData
 from epsformer.numeric.interval import Interval
+from epsformer.numeric.rational import Q, exact
 from epsformer.runtime import reference
 
 SIDES = (1 / 2, 1 / 4, 1 / 8, 1 / 16)  # of a box, as shares of the domain's
 GAP_OF_SPREAD, GAP_OF_SIZE = 0.02, 1e-4
+TOLERANCE = 1e-5
+"""Verifiers also have absolute tolerances: Marabou takes numbers this close to be equal."""
+
+MIN_GAP, MIN_SIDE = 10 * TOLERANCE, 2 * TOLERANCE
+SMALL_SPREAD, MAX_STREAM = 2.0**-7, 2.0**16
 ATTEMPTS, ATTEMPTS_PER_HALVING = 400, 25
 
 
@@ -37,6 +43,7 @@ class Instance:
     hi: Array
     objective: Objective
     threshold: float
+    spread: float  # about how much that output varies on the box
     witness: tuple[Array, Array] | None  # such an x and the model's y there; None: there is none
 
 
@@ -48,12 +55,30 @@ def make_instances(data: ModelData, graph: Graph, count: int, seed: int) -> list
     return [instances[index] for index in rng.permutation(count)]
 
 
+def stream_gain(data: ModelData, instances: list[Instance]) -> float:
+    """The power of two by which to magnify the network's stream, if its values vary little.
+
+    Marabou replaces a value by a constant if its range is within `TOLERANCE`, and then finds no
+    witness. Where it does that to an input, magnifying makes matters worse.
+    """
+    spread = float(np.median([instance.spread for instance in instances]))
+    sides = np.array([instance.hi - instance.lo for instance in instances])
+    if not 0 < spread < SMALL_SPREAD or ((sides > 0) & (sides <= TOLERANCE)).any():
+        return 1.0
+    points = np.array([instance.witness[0] for instance in instances if instance.witness])
+    largest = max(float(np.abs(z).max()) for z in reference.states(data.weights, points))
+    gain = min(1 / spread, MAX_STREAM / max(largest, 1 / MAX_STREAM))
+    return 2.0 ** max(0, math.floor(math.log2(gain)))
+
+
 def _pair(
     data: ModelData, graph: Graph, side: float, rng: np.random.Generator
 ) -> tuple[Instance, Instance]:
-    bound, dtype = Fraction(data.certificate.bound), data.weights.pos.dtype
+    bound, dtype = exact(data.certificate.bound), data.weights.pos.dtype
+    widths = data.problem.hi - data.problem.lo
+    sides = np.maximum(side, MIN_SIDE / np.maximum(widths, MIN_SIDE))
     for attempt in range(ATTEMPTS):
-        box = _box(data, side / 2 ** (attempt // ATTEMPTS_PER_HALVING), rng)
+        box = _box(data, sides / 2 ** (attempt // ATTEMPTS_PER_HALVING), rng)
         if box is None:
             continue
         lo, hi = box
@@ -65,33 +90,27 @@ def _pair(
         if not math.isfinite(floor + ceiling + spread):
             continue
         size = max(abs(floor), abs(ceiling), spread) or 1
-        gap = max(bound, Fraction(GAP_OF_SPREAD * spread), Fraction(GAP_OF_SIZE * size))
-        step = Fraction(2) ** math.floor(math.log2(gap) - 2)  # thresholds are short, exact floats
-        above = objective.sign * float(math.ceil((Fraction(ceiling) + bound + gap) / step) * step)
-        below = objective.sign * float(math.floor((Fraction(floor) - bound - gap) / step) * step)
+        gap = max(bound, exact(max(GAP_OF_SPREAD * spread, GAP_OF_SIZE * size, MIN_GAP)))
+        step = Q(2) ** math.floor(math.log2(float(gap)) - 2)  # thresholds are short, exact floats
+        above = objective.sign * float(((exact(ceiling) + bound + gap) / step).ceil() * step)
+        below = objective.sign * float(((exact(floor) - bound - gap) / step).floor() * step)
         y = reference.forward(data.weights, point[None], graph.outputs)[0].astype(np.float64)
         if not objective.sign * below < objective.sign * y[token, output] < objective.sign * above:
             raise CheckError(f"the model breaks its certificate at x = {point.tolist()}")
-        holds = Instance(lo, hi, objective, above, None)
-        return holds, Instance(lo, hi, objective, below, (point, y))
+        holds = Instance(lo, hi, objective, above, spread, None)
+        return holds, Instance(lo, hi, objective, below, spread, (point, y))
     raise EpsformerError(
         f"none of {ATTEMPTS} random boxes lies inside the domain with a finite enclosure of the "
         "function, so no property has a known answer. Compile on a box, without where"
     )
 
 
-def _box(data: ModelData, side: float, rng: np.random.Generator) -> tuple[Array, Array] | None:
+def _box(data: ModelData, side: Array, rng: np.random.Generator) -> tuple[Array, Array] | None:
     """A random box with ends of the model's type, or None if it may reach outside K."""
     problem, dtype = data.problem, data.weights.pos.dtype
-    start = rng.integers(0, round(4 / side) - 3, problem.lo.shape) * side / 4
-    lo, hi = (
-        np.clip(problem.lo + (problem.hi - problem.lo) * share, problem.lo, problem.hi).astype(
-            dtype
-        )
-        for share in (start, start + side)
-    )
-    lo = np.where(lo < problem.lo, np.nextafter(lo, dtype.type(np.inf)), lo).astype(np.float64)
-    hi = np.where(hi > problem.hi, np.nextafter(hi, dtype.type(-np.inf)), hi).astype(np.float64)
+    start = rng.integers(0, np.floor(4 / side).astype(int) - 3) * side / 4
+    lo, hi = (problem.lo + (problem.hi - problem.lo) * share for share in (start, start + side))
+    lo, hi = inner_box(np.maximum(lo, problem.lo), np.minimum(hi, problem.hi), dtype)
     if not (lo <= hi).all():
         return None
     if problem.condition is not None:

@@ -44,8 +44,17 @@ def version_1(instance: Instance) -> str:
     ) + _assertions(instance, lambda letter, token, entry, size: f"{letter}_{token * size + entry}")
 
 
-def counterexample(x: Array, y: Array) -> str:
-    """A witness, as a VNN-COMP tool reports one for VNN-LIB 1.0."""
+def witness_2(x: Array, y: Array, dtype: str) -> str:
+    """A tool's answer in VNN-LIB 2.0: each tensor's name, type and shape, then an entry a line."""
+    lines = ["sat"]
+    for letter, values in (("X", x), ("Y", y)):
+        lines.append(f"{letter} {dtype} [1,{values.shape[0]},{values.shape[1]}]")
+        lines += map(_number, values.ravel())
+    return "\n".join([*lines, ""])
+
+
+def witness_1(x: Array, y: Array) -> str:
+    """A tool's answer in VNN-LIB 1.0: a list of scalars and their values."""
     entries = [
         f"({letter}_{index} {_number(value)})"
         for letter, values in (("X", x), ("Y", y))

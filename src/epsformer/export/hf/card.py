@@ -1,7 +1,10 @@
 """The model card of a Hugging Face folder. The user's text appears only inside code blocks."""
 
+from typing import Any
+
 from epsformer.export.facts import facts, fenced
 from epsformer.model.data import ModelData
+from epsformer.problem.text import lengths_text
 from epsformer.text import printable
 
 LISTED_STAGES = 200
@@ -35,7 +38,7 @@ model = AutoModel.from_pretrained(".", dtype=torch.{dtype}, attn_implementation=
 
 
 def f(x):
-    \"""(batch, {tokens}, {features}) -> (batch, {tokens}, {outputs})\"""
+    \"""(batch, {lengths}, {features}) -> (batch, {lengths}, {outputs})\"""
     padded = torch.nn.functional.pad(x.to(torch.{dtype}), (0, {padding}))
     return model(inputs_embeds=padded).last_hidden_state[..., :{outputs}]
 
@@ -48,9 +51,10 @@ print(f(x))
   model is wrong, not just less accurate.
 - **Pad the input with zeros** to {width} features, as above. Without that, a single feature is
   silently copied to every row and the output is wrong.
-- Give exactly {tokens} tokens, and no attention mask.
-- Only heads 0 and 1 are used. With `output_hidden_states=True` you get the residual stream before
-  the first block and after each one.
+- Give {lengths} tokens, and no attention mask. The certificate covers no other length.
+- **Keep `attn_implementation="eager"`.** Fused attention uses a less accurate `exp`.
+- Only the first {heads} heads are used. With `output_hidden_states=True` you get the residual
+  stream before the first block and after each one.
 
 ## Stages
 
@@ -58,9 +62,10 @@ print(f(x))
 """
 
 
-def model_card(data: ModelData, width: int) -> str:
-    """The README of a folder whose model has ``width`` residual rows."""
+def model_card(data: ModelData, config: dict[str, Any]) -> str:
+    """The README of a folder with this ``config``."""
     problem, dtype = data.problem, data.weights.pos.dtype.name
+    width = config["hidden_size"]
     stages = [
         printable(f"blocks [{stage.start}, {stage.stop}): {stage.name}: {stage.purpose}")
         for stage in data.stages[:LISTED_STAGES]
@@ -73,6 +78,8 @@ def model_card(data: ModelData, width: int) -> str:
         dtype=dtype,
         narrower="float32" if dtype == "float64" else "half precision",
         tokens=problem.tokens,
+        lengths=lengths_text(problem.lengths),
+        heads=data.weights.heads,
         features=problem.features,
         outputs=problem.outputs,
         width=width,
