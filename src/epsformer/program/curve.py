@@ -7,13 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.numeric import elementary
+from epsformer.numeric.chebyshev import Chebyshev
 from epsformer.numeric.functions import FUNCTIONS, JUMPS
 from epsformer.numeric.interval import Interval
-
-_PARTIAL = (
-    *("power", "log", "log2", "log10", "log1p"),
-    *("tan", "arcsin", "arccos", "arccosh", "arctanh"),
-)
 
 
 @dataclass(frozen=True)
@@ -26,7 +22,7 @@ class Curve:
     @property
     def partial(self) -> bool:
         """Whether the function is undefined somewhere on the real line."""
-        return self.name in _PARTIAL
+        return self.name == "power" or (self.name in FUNCTIONS and FUNCTIONS[self.name].partial)
 
     def evaluate(self, t: NDArray[np.float64]) -> NDArray[np.float64]:
         if self.name == "power":
@@ -61,6 +57,23 @@ class Curve:
         operand = argument if argument.isidentifier() else f"({argument})"
         number = repr(self.parameter).removesuffix(".0")
         return f"{operand}**{number}" if self.name == "power" else f"{number}**{operand}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tabulated(Curve):
+    """A piecewise Chebyshev series."""
+
+    name: str = "chebyshev"
+    series: Chebyshev
+
+    def evaluate(self, t: NDArray[np.float64]) -> NDArray[np.float64]:
+        return self.series.evaluate(t)
+
+    def enclose(self, t: Interval) -> Interval:
+        return self.series.enclose(t)
+
+    def to_json(self) -> Any:
+        return [self.name, self.series.table.tolist()]
 
 
 EXP, ROOT = Curve("exp"), Curve("power", 0.5)
