@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 from epsformer.errors import CheckError, EpsformerError, EpsformerWarning, InternalError, TraceError
 
 if TYPE_CHECKING:
+    from epsformer import rasp
     from epsformer.api import Model, Trace, compile, load, plan, verify
+    from epsformer.export.runtime_check import RuntimeCheck
     from epsformer.model.certificate import Certificate
     from epsformer.model.data import Stage
     from epsformer.model.plan import Plan
@@ -25,6 +27,7 @@ __all__ = [
     "InternalError",
     "Model",
     "Plan",
+    "RuntimeCheck",
     "Stage",
     "Table",
     "Trace",
@@ -33,6 +36,7 @@ __all__ = [
     "compile",
     "load",
     "plan",
+    "rasp",
     "verify",
 ]
 
@@ -41,6 +45,7 @@ _HOMES = {
     "Architecture": "problem",
     "Certificate": "model.certificate",
     "Plan": "model.plan",
+    "RuntimeCheck": "export.runtime_check",
     "Stage": "model.data",
     "Table": "problem",
     "Weights": "model.weights",
@@ -50,6 +55,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
+    if name == "rasp":
+        return import_module(f"{__name__}.rasp")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -28,7 +28,7 @@ def test_json_has_fixed_keys_and_exact_values(cli, model):
     assert " ".join(found) == (
         "function method tokens features outputs domain where eps mesh lipschitz positions dtype "
         "depth width attention_blocks parameters nonzero_parameters certificate stages "
-        "lengths architecture causal"
+        "lengths architecture causal vocab"
     )
     assert " ".join(found["certificate"]) == (
         "bound norm basis arithmetic bits terms region interior_error excluded_measure margin notes"

@@ -33,6 +33,7 @@ def rows(path, count=2, **options):
     [
         (YEARS, BODY),
         ("Exports\n\n" + YEARS.replace(",", ";").replace(".", ","), BODY),
+        (",Details,Values\n" + YEARS, BODY),
         (",Year,Year\n" + YEARS, BODY),
         (YEARS.replace("country", ""), BODY),
         (YEARS.replace("country,2019,2020", "Land,2020,1990"), BODY),

@@ -13,17 +13,17 @@ from epsformer.progress import Progress, silent
 
 def build(problem: Problem, job: Job, progress: Progress = silent) -> ModelData:
     """Weights and their certificate."""
-    return _call("build", problem, job, progress=progress)
+    return _call("build", problem, job=job, progress=progress)
 
 
 def plan(problem: Problem, job: Job) -> Plan:
     """The size of what `build` would give."""
-    return _call("plan", problem, job)
+    return _call("plan", problem, job=job)
 
 
-def _call(name: str, problem: Problem, job: Job, **options: Any) -> Any:
+def _call(name: str, problem: Problem, **offered: Any) -> Any:
+    """A construction takes only what it has a use for: one that calls no black box, no job."""
     module = import_module(f"epsformer.constructions.{problem.method}")
     step: Callable[..., Any] = getattr(module, name)
-    if "job" in inspect.signature(step).parameters:
-        options["job"] = job
-    return step(problem, **options)
+    taken = inspect.signature(step).parameters
+    return step(problem, **{key: value for key, value in offered.items() if key in taken})

@@ -52,16 +52,16 @@ class Exports:
     ) -> None:
         """Write a verification benchmark with known answers.
 
-        ``small`` is the model of an easier tier. True adds a standard one if this model has more
-        than ten blocks, and False adds none.
+        ``small`` is the model of an easier tier. True adds a standard one unless this model is
+        a small ReLU network in float32, and False adds none.
         """
-        from epsformer.export.vnnlib import SMALL_TIER_BLOCKS, to_vnnlib
+        from epsformer.export.vnnlib import is_small_tier, to_vnnlib
 
         if not isinstance(small, Exports | bool):
             raise EpsformerError(f"small must be a Model, True or False, got {shown(small)}")
         path = path_name("path", path)
         tier = small._data if isinstance(small, Exports) else None
-        if small is True and self._data.weights.depth > SMALL_TIER_BLOCKS:
+        if small is True and not is_small_tier(self._data):
             request = make_request(
                 "x * mean(x)", tokens=3, domain=(-1, 1), eps=0.01, dtype="float32"
             )

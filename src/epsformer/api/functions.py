@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -28,6 +28,7 @@ def compile(
     *,
     tokens: int | range | None = None,
     features: int | None = None,
+    vocab: Collection[Any] | None = None,
     domain: tuple[ArrayLike, ArrayLike] | None = None,
     where: str | None = None,
     eps: float | None = None,
@@ -49,12 +50,14 @@ def compile(
     """Build a Transformer that is within ``eps`` of f on the domain, or refuse.
 
     Args:
-        f: a formula in ``x``, a callable on an array (tokens, features), or a `Table`.
+        f: a formula in ``x``, a callable on an array (tokens, features), a `Table`, or a
+            program of `epsformer.rasp` or of Tracr.
         tokens, features: the shape of a sample; 1 feature by default. A table brings its own.
             For a circuit, ``tokens`` may be a range of lengths, which one model then serves.
+        vocab: the tokens that a RASP program reads; ``tokens`` is then the longest sequence.
         domain: (lo, hi), each a number or an array that broadcasts to (tokens, features).
         where: a condition that cuts the domain, such as ``"sum(x*x) <= 1"``.
-        eps: the tolerance.
+        eps: the tolerance; for a RASP program's numerical output, 1e-6 by default.
         mesh: for "proof" and "compact", the cells along an axis, in place of ``eps``.
         method: "circuit", "fit", "compact" or "proof". "auto" is "compact" for a table or if
             ``mesh``, ``lipschitz`` or a numeric ``norm`` is given, and otherwise "circuit".
@@ -83,7 +86,7 @@ def compile(
         f, tokens=tokens, features=features, domain=domain, where=where, eps=eps, mesh=mesh,
         method=method, norm=norm, positions=positions, architecture=architecture, causal=causal,
         lipschitz=lipschitz, dtype=dtype, batched=batched, executor=executor,
-        checkpoint=checkpoint, max_calls=max_calls, seed=seed,
+        checkpoint=checkpoint, max_calls=max_calls, vocab=vocab, seed=seed,
     )  # fmt: skip
     return Model(building.build(problem, job, progress or silent))
 
@@ -105,8 +108,8 @@ def verify(
 ) -> Certificate:
     """Derive the certificate anew from the weights of a model or a model file, and return it.
 
-    The model is checked against ``function``, a formula or a callable that can be traced, and by
-    default against the function that it stores.
+    The model is checked against ``function``, a formula, a callable that can be traced or a RASP
+    program, and by default against the function that it stores.
 
     Raises:
         CheckError: naming the stage and block, if the weights do not support the certificate.
@@ -119,5 +122,7 @@ def verify(
     if function is None:
         return check(data)
     given = with_function(data.problem, function, data.format)
-    problem = replace(data.problem, shorter_graphs=given.shorter_graphs)
+    problem = replace(
+        data.problem, shorter_graphs=given.shorter_graphs, token_program=given.token_program
+    )
     return check(replace(data, problem=problem), given.graph)

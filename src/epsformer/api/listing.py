@@ -9,6 +9,8 @@ from epsformer.problem.problem import GRID_METHODS
 
 def program_lines(data: ModelData) -> list[str]:
     """The steps that the weights compute, one a line."""
+    if data.problem.token_program is not None:
+        return data.problem.token_program.listing().split("\n")
     method = data.problem.method
     if method in GRID_METHODS:
         raise EpsformerError(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -39,9 +40,14 @@ def _widest(weights: Weights) -> int:
 
 
 class Runner:
-    """Runs a model on accepted inputs (batch, n, d), which it rounds to the model's type."""
+    """Runs a model on accepted inputs (batch, n, d), which it rounds to the model's type.
 
-    def __init__(self, data: ModelData) -> None:
+    The result is the first ``outputs`` rows of the stream, by default as many as the problem has.
+    """
+
+    def __init__(self, data: ModelData, outputs: int | None = None) -> None:
+        if outputs is not None:
+            data = replace(data, problem=replace(data.problem, outputs=outputs))
         self._data = data
         self._dtype = data.weights.pos.dtype
         self._outputs = data.problem.outputs
@@ -66,11 +72,6 @@ class Runner:
         """The output of a `proof` model's idealised network."""
         from epsformer.runtime import ideal
 
-        if self._data.problem.method != "proof":
-            raise EpsformerError(
-                "only a model of method 'proof' has an idealised network, and this one's method "
-                f"is {self._data.problem.method!r}"
-            )
         return self._in_pieces(partial(ideal.forward, self._data), x, self._object_step)
 
     @property

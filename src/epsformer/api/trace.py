@@ -1,7 +1,7 @@
 """The residual stream of a forward pass, with names."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,12 +22,15 @@ class Trace:
 
     ``states[i]`` is (batch, n, D), or (n, D) for a single sample, once ``blocks[i]`` blocks have
     run. ``labels[i]`` names that step, and ``rows[i][r]`` says what ``states[i][..., r]`` holds.
+    In a token model the start token comes first, and ``values`` has each variable's value at the
+    other tokens, decoded from the stream.
     """
 
     states: NDArray[Any]
     labels: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     blocks: tuple[int, ...]
+    values: Mapping[str, list[Any]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Trace({len(self.states)} states of shape {self.states.shape[1:]})"

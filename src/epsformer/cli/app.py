@@ -11,6 +11,7 @@ from epsformer.cli.demo import demo
 from epsformer.cli.exporting import export, report
 from epsformer.cli.inspecting import info, verify
 from epsformer.cli.running import run
+from epsformer.cli.sequences import generate
 from epsformer.cli.terminal import say
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
@@ -38,7 +39,7 @@ def _overview(
     """
 
 
-app.command("compile", cls=AsTyped, help="Build a model of a function or a table.")(build)
+app.command("compile", cls=AsTyped, help="Build a model of a function, table or program.")(build)
 app.command("plan", cls=AsTyped, help="Say how large compile's model would be.")(build)
-for _command in (info, run, verify, report, export, demo):
+for _command in (info, run, generate, verify, report, export, demo):
     app.command(cls=AsTyped)(_command)

@@ -9,7 +9,7 @@ from typer.core import TyperCommand
 
 from epsformer.errors import EpsformerError
 
-_LISTS = ("--inputs", "--outputs")
+_LISTS = ("--inputs", "--outputs", "--vocab")
 _OPTION = re.compile(r"--[a-z][a-z-]+(=.*)?|--|-h|-o[^(]*", re.DOTALL)  # but not -x or -ones(2)
 
 

@@ -7,7 +7,14 @@ from typer import Argument, Context, Option
 
 import epsformer
 from epsformer.cli.functions import load_function, split_reference
-from epsformer.cli.options import Decimal, Header, Inputs, SkipIncomplete, require_distinct
+from epsformer.cli.options import (
+    Decimal,
+    Header,
+    Inputs,
+    SkipIncomplete,
+    refuse_flags,
+    require_distinct,
+)
 from epsformer.cli.terminal import progress_bar, say_fields
 from epsformer.errors import EpsformerError, warn
 from epsformer.files import require_writable
@@ -26,7 +33,7 @@ _NET = "Architecture"
 def build(
     context: Context,
     f: Annotated[
-        str, Argument(metavar="F", help="A formula in x, file.py:function, or a CSV or NPZ table.")
+        str, Argument(metavar="F", help="A formula in x, file.py:name, or a CSV or NPZ table.")
     ],
     output: Annotated[
         str | None, Option("-o", "--output", metavar="MODEL", help="Where compile saves the model.")
@@ -35,6 +42,12 @@ def build(
         str | None, _option(_SHAPE, "N", "Tokens in a sample, or a range of lengths such as 1..64.")
     ] = None,
     features: Annotated[int | None, _option(_SHAPE, "D", "Features of a token.")] = None,
+    vocab: Annotated[
+        list[str] | None,
+        _option(
+            _SHAPE, "TOKEN ...", "A token program's tokens, or one word of all its characters."
+        ),
+    ] = None,
     domain: Annotated[
         list[str] | None,
         _option(_SHAPE, "LO HI", "The range of every feature; or repeat it, once a feature."),
@@ -96,6 +109,7 @@ def build(
     from epsformer.cli import request
     from epsformer.cli.workers import Portable, worker_pool
     from epsformer.datafiles import read_table
+    from epsformer.program.tokens import is_rasp
 
     reference = split_reference(f)
     is_table = reference is None and request.is_data_file(f)
@@ -108,17 +122,28 @@ def build(
         require_distinct(output, source, checkpoint)
         require_writable(output)
     if not is_table:
-        _refuse_table_flags(
-            inputs=inputs,
-            decimal=decimal,
-            outputs=outputs,
-            header=header,
-            no_header=header is False,
+        refuse_flags(
+            "if F is a table file", inputs=inputs, decimal=decimal, outputs=outputs, header=header,
             skip_incomplete=skip_incomplete,
-        )
+        )  # fmt: skip
+    if reference is None:
+        refuse_flags("if F is file.py:program", vocab=vocab)
     if reference is None and workers is not None:
         warn("--workers applies only if F is file.py:function: ignored")
-    _require_flags(is_table, tokens, domain, eps if mesh is None else mesh)
+    if reference is not None and (vocab or is_rasp(load_function(*reference))):
+        _require_flags(
+            {"--vocab TOKEN ...": vocab, "--tokens N": tokens}, "--vocab a b c --tokens 16"
+        )
+        refuse_flags("to a black box", workers=workers)
+    elif is_table:
+        _require_flags({"--eps E": eps if mesh is None else mesh}, "--eps 1e-6")
+    else:
+        needed = {
+            "--tokens N": tokens,
+            "--domain LO HI": domain or None,
+            "--eps E": eps if mesh is None else mesh,
+        }
+        _require_flags(needed, "--tokens 4 --domain -1 1 --eps 1e-6")
 
     lengths = request.read_tokens(tokens)
     arguments = request.read_domain(domain or (), features) | dict(
@@ -126,7 +151,7 @@ def build(
         norm=request.read_norm(norm), positions=positions, causal=causal,
         architecture=request.read_architecture(architecture, heads, head_size, units),
         lipschitz=lipschitz, dtype=dtype, batched=batched, checkpoint=checkpoint,
-        max_calls=max_calls, seed=seed,
+        max_calls=max_calls, seed=seed, vocab=request.read_vocab(vocab or ()),
     )  # fmt: skip
     with ExitStack() as stack:
         function: Any = f
@@ -164,17 +189,6 @@ def _finish(function: Any, arguments: dict[str, Any], output: str | None) -> Non
     say_fields([*summary.model_fields(model.data), summary.saved_field(output)])
 
 
-def _refuse_table_flags(**flags: object) -> None:
-    for name, value in flags.items():
-        if value:
-            raise EpsformerError(
-                f"--{name.replace('_', '-')} applies only if F is a table file; leave it out"
-            )
-
-
-def _require_flags(is_table: bool, tokens: object, domain: object, tolerance: object) -> None:
-    needed = {} if is_table else {"--tokens N": tokens, "--domain LO HI": domain or None}
-    missing = [flag for flag, value in (needed | {"--eps E": tolerance}).items() if value is None]
-    if missing:
-        example = "--eps 1e-6" if is_table else "--tokens 4 --domain -1 1 --eps 1e-6"
+def _require_flags(needed: dict[str, object], example: str) -> None:
+    if missing := [flag for flag, value in needed.items() if value is None]:
         raise EpsformerError(f"missing {' and '.join(missing)}, as in {example}")

@@ -35,12 +35,16 @@ def report(
     """Write one self-contained HTML page that explains a model."""
     from epsformer.cli.summary import saved_field
     from epsformer.datafiles import read_samples
+    from epsformer.datafiles.sequences import read_sequences
 
     require_distinct(output, model, sample)
     require_writable(output)
     loaded = epsformer.load(model)
-    x, table = None, loaded.data.problem.table
-    if sample is not None:
+    x: Any = None
+    table = loaded.data.problem.table
+    if sample is not None and loaded.vocab is not None:
+        x = next(iter(read_sequences(sample, loaded.vocab).values()))
+    elif sample is not None:
         x = read_samples(
             sample, loaded.lengths, loaded.features, inputs=inputs or (), decimal=decimal,
             header=header, skip_incomplete=skip_incomplete,

@@ -18,7 +18,7 @@ def info(
     model: ModelPath,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     program: Annotated[
-        bool, Option("--program", help="Print the steps that a circuit computes.")
+        bool, Option("--program", help="Print the steps that the model computes.")
     ] = False,
 ) -> None:
     """Show a model's function, size, certificate and stages."""
@@ -55,7 +55,7 @@ def verify(
     model: ModelPath,
     function: Annotated[
         str | None,
-        Option(metavar="F", help="Check against this formula or file.py:function instead."),
+        Option(metavar="F", help="Check against this formula or file.py:name instead."),
     ] = None,
 ) -> None:
     """Derive a model's certificate anew from its weights."""

@@ -38,6 +38,14 @@ SkipIncomplete = Annotated[
 ]
 
 
+def refuse_flags(when: str, **flags: object) -> None:
+    """Refuse any of ``flags`` that was given, as it applies only ``when``."""
+    for name, value in flags.items():
+        if value or (name == "header" and value is False):
+            flag = "no-" * (value is False) + name.replace("_", "-")
+            raise EpsformerError(f"--{flag} applies only {when}; leave it out")
+
+
 def require_distinct(output: str, *sources: str | None) -> None:
     """Refuse an ``output`` that is one of the files it is made from, under any name.
 

@@ -15,6 +15,7 @@ from epsformer.problem import Architecture
 from epsformer.text import quote
 
 _DATA_SUFFIX = re.compile(r"\.(csv|tsv|tab|txt|dat|np[yz]|xlsx?|ods|parquet|pkl|gz|zip)$", re.I)
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
 
 def is_data_file(f: str) -> bool:
@@ -69,6 +70,19 @@ def read_architecture(name: str | None, *sizes: int | None) -> str | Architectur
             "--head-size and --units"
         )
     return Architecture(*sizes)
+
+
+def read_vocab(words: Sequence[str]) -> list[Any] | None:
+    """Numbers if all words are, and otherwise text. A single word stands for its characters.
+
+    >>> read_vocab(["1", "2.5"]), read_vocab(["1", "+"]), read_vocab(["01"])
+    ([1, 2.5], ['1', '+'], ['0', '1'])
+    """
+    if len(words) < 2:
+        return list(words[0]) if words else None
+    if all(_NUMBER.fullmatch(word) for word in words):
+        return [float(word) if "." in word else int(word) for word in words]
+    return list(words)
 
 
 def read_norm(word: str | None) -> str | float | None:

@@ -13,8 +13,10 @@ from epsformer.cli.options import (
     Inputs,
     ModelPath,
     SkipIncomplete,
+    refuse_flags,
     require_distinct,
 )
+from epsformer.cli.sequences import run_sequences
 from epsformer.cli.terminal import progress_bar, say_fields
 from epsformer.progress import Progress
 
@@ -29,7 +31,7 @@ _PIECE_SECONDS = 0.25  # pieces grow until they take this long, so Ctrl-C and th
 def run(
     model: ModelPath,
     source: Annotated[
-        str, Argument(metavar="IN", help="A CSV, NPY or NPZ file: one sample a row, by token.")
+        str, Argument(metavar="IN", help="A CSV, NPY or NPZ file: one sample, or sequence, a row.")
     ],
     output: Annotated[
         str | None,
@@ -49,8 +51,18 @@ def run(
     output = None if output in ("-", "/dev/stdout") else output
     if output is not None:
         require_distinct(output, model, source)
-        datafiles.require_output(output)
     loaded = epsformer.load(model)
+    if loaded.vocab is not None:
+        refuse_flags(
+            "to a model of numbers",
+            inputs=inputs,
+            decimal=decimal,
+            header=header,
+            skip_incomplete=skip_incomplete,
+        )
+        return run_sequences(loaded, source, output)
+    if output is not None:
+        datafiles.require_output(output)
     table = loaded.data.problem.table
     with progress_bar("reading") as progress:
         samples = datafiles.read_samples(

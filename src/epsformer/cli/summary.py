@@ -22,7 +22,9 @@ _BRIEF = 400  # characters of a formula or a domain
 def problem_fields(problem: Problem, brief: bool = True) -> Fields:
     """The function and its domain, a field for each line of their text. If brief, it may be cut."""
     texts = {"function": function_text(problem)}
-    if problem.table is None:
+    if problem.token_program is not None:
+        texts["vocabulary"] = " ".join(map(repr, problem.token_program.vocab))
+    elif problem.table is None:
         texts |= {"domain": box_text(problem), "where": problem.where or ""}
     else:
         sides = {"inputs": problem.table.input_names, "outputs": problem.table.output_names}
@@ -41,8 +43,13 @@ def network_fields(data: ModelData) -> Fields:
     mesh = f", mesh {problem.mesh}" if problem.mesh else ""
     positions = "with" if weights.pos.any() else "no"
     precision = [("precision", f"{data.certificate.bits:,} bits")]
+    shape = f"({n}, {d}) -> ({n}, {k}), as (tokens, features)"
+    if (program := problem.token_program) is not None:
+        shape = f"{n} tokens, each to " + (
+            "a number" if program.numerical else f"one of {k:,} values"
+        )
     return [
-        ("shape", f"({n}, {d}) -> ({n}, {k}), as (tokens, features)"),
+        ("shape", shape),
         ("method", f"{problem.method}{mesh}, {positions} positional encoding"),
         ("size", f"depth {weights.depth:,}, width {weights.width}"),
         ("architecture", architecture_text(weights.architecture) + ", causal" * weights.causal),
@@ -127,6 +134,7 @@ def as_json(data: ModelData) -> dict[str, Any]:
         "lengths": list(problem.lengths),
         "architecture": asdict(weights.architecture),
         "causal": weights.causal,
+        "vocab": problem.token_program and list(problem.token_program.vocab),
     }
 
 

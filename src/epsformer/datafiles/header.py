@@ -13,7 +13,7 @@ from typing import NamedTuple
 from epsformer.datafiles.dialect import Dialect
 from epsformer.datafiles.names import Names, position
 from epsformer.datafiles.numbers import any_value, is_value
-from epsformer.datafiles.numeric_names import why_names
+from epsformer.datafiles.numeric_names import A_YEAR, why_names
 from epsformer.datafiles.records import Record
 from epsformer.errors import EpsformerError, warn
 from epsformer.text import quote
@@ -61,7 +61,9 @@ def find_top(head: Sequence[Record], dialect: Dialect) -> Top:
         return as_header if _has_names(first, below, dialect) else top
     names = top.names[1:]
     may_be_groups = "" in names or len(set(names)) < len(names)  # above the true names
-    if may_be_groups and why_names(first.cells[: first.reach], below):
+    reason = why_names(first.cells[: first.reach], below) or ""
+    is_wanted = _is_wanted(first, dialect) and not _is_wanted(Record(0, list(top.names)), dialect)
+    if reason and (may_be_groups or is_wanted or (not top.names[0] and reason.endswith(A_YEAR))):
         return as_header if _has_names(first, below, dialect) else top
     return top
 
@@ -76,20 +78,21 @@ def _below(header: Record, rows: Sequence[Record], data: Sequence[Record], reach
     return Top(tuple(header.cells[: header.reach]), header.reach, start)
 
 
+def _is_wanted(row: Record, dialect: Dialect) -> bool:
+    """Whether the user has chosen a column by a word of ``row`` that is no position."""
+    index = Names(row.cells)
+    wanted = [part.strip() for word in dialect.wanted for part in (word, *word.split(","))]
+    return any(name in index and position(name, row.reach) is None for name in wanted if name)
+
+
 def _has_names(row: Record, below: Sequence[Sequence[str]], dialect: Dialect) -> bool:
     """Whether a first row that holds numbers is the header. Refuses if it could be either."""
     cells = row.cells[: row.reach]
-    index = Names(cells)
-
-    def settles(name: str) -> bool:
-        return position(name, len(cells)) is None and name in index
-
-    wanted = [part.strip() for word in dialect.wanted for part in {word, *word.split(",")}]
-    is_known = bool(dialect.known) and all(name in index for name in dialect.known)
-    if dialect.header or any(map(settles, wanted)):
+    if dialect.header or _is_wanted(row, dialect):
         return True
-    reason = why_names(cells, below)
-    if is_known and (reason or any(map(settles, dialect.known))):
+    reason, index = why_names(cells, below), Names(cells)
+    is_known = bool(dialect.known) and all(name in index for name in dialect.known)
+    if is_known and (reason or any(position(name, len(cells)) is None for name in dialect.known)):
         return True
     if reason is not None:
         raise EpsformerError(

@@ -8,6 +8,8 @@ import numpy as np
 from epsformer.datafiles.numbers import is_missing, is_value, number
 from epsformer.text import quote
 
+A_YEAR = "looks like a year"
+
 _YEARS = range(1500, 2201)
 _LARGE = 100  # with no word beside them, smaller numbers are too usual in typed data
 _LONG_RUN = 6  # so many numbers are seldom in order by chance
@@ -33,6 +35,12 @@ def why_names(row: Sequence[str], below: Rows) -> str | None:
         return None
     places = [at for at, cell in enumerate(row) if _value(cell) is not None]
     words = [at for at, cell in enumerate(row) if cell and not is_value(cell)]
+    top = np.array([_value(row[at]) for at in places], float)
+    rest = np.array([[_value(other[at]) for at in places] for other in below], float)
+    with np.errstate(all="ignore"):
+        reason = _why_numbers(top, rest, is_labelled=bool(words) or not row[0])
+    if reason is not None:
+        return f"column {places[0] + 1}: {quote(row[places[0]])} {reason}"
     for at in words:
         cells = [other[at] for other in below if not is_missing(other[at])]
         if cells and all(map(is_value, cells)):
@@ -41,11 +49,7 @@ def why_names(row: Sequence[str], below: Rows) -> str | None:
             return f"column {at + 1}: {quote(row[at])} looks like a column's name"
     if not row[0] and all(other[0] and not is_value(other[0]) for other in below):
         return "column 1: the cell is empty, above labels"
-    top = np.array([_value(row[at]) for at in places], float)
-    rest = np.array([[_value(other[at]) for at in places] for other in below], float)
-    with np.errstate(all="ignore"):
-        reason = _why_numbers(top, rest, is_labelled=bool(words) or not row[0])
-    return reason and f"column {places[0] + 1}: {quote(row[places[0]])} {reason}"
+    return None
 
 
 def _is_heading(word: str, cells: Sequence[str]) -> bool:
@@ -65,7 +69,7 @@ def _why_numbers(top: np.ndarray, rest: np.ndarray, is_labelled: bool) -> str | 
     if is_years and (
         not near_years.any() or (is_labelled and ((known % 1).any() or not near_years.all()))
     ):
-        return "looks like a year"
+        return A_YEAR
     if len(top) < 2 or not _in_order(top):
         return None
     is_even = len(top) > 2 and _is_even(top) and not any(map(_is_even, rest))

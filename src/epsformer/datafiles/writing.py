@@ -50,7 +50,7 @@ def write_rows(
         plain = all(name.isidentifier() for name in header)
         quoting: Any = csv.QUOTE_MINIMAL if plain else csv.QUOTE_ALL  # so that no `;` starts a cell
         writer = csv.writer(stream, delimiter=separator, lineterminator="\n", quoting=quoting)
-        writer.writerow(map(_as_text, header))
+        writer.writerow(map(as_text, header))
     for start in range(0, len(y), _ROWS_AT_ONCE):
         rows = y[start : start + _ROWS_AT_ONCE].reshape(-1, y[0].size).tolist()
         stream.writelines(separator.join(map(repr, row)) + "\n" for row in rows)
@@ -69,7 +69,7 @@ def output_header(tokens: int, outputs: int, names: Sequence[str] | None) -> lis
     return [f"{name}_{token}" for token in range(tokens) for name in names]
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A name that neither a spreadsheet takes for a formula, nor a reader for a number."""
     name = "".join(sign if sign.isprintable() else " " for sign in name).strip()
     risky = name.startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) or name[:1].isdigit()

@@ -60,5 +60,7 @@ class Certificate:
         figure = format_bound(self.bound)
         if self.basis == "sampled":
             return f"{self.norm_name} error about {figure} (sampled: an estimate, not a bound)"
+        if self.bound == 0 and self.basis == "proved" and not self.terms:
+            return f"exact (proved; {self.arithmetic})"
         ground = "proved" if self.basis == "proved" else "assumed: rests on the Lipschitz constant"
         return f"{self.norm_name} error <= {figure} ({ground}; {self.arithmetic})"

@@ -55,7 +55,7 @@ class ModelData:
 
     def row_names(self, blocks: Iterable[int]) -> Iterator[tuple[str, ...]]:
         """What each residual row holds once each of the ascending counts of ``blocks`` has run."""
-        features = self.problem.features
+        features = self.problem.features if self.problem.token_program is None else 0
         names = [f"x[:, {r}]" if r < features else "0" for r in range(self.weights.width)]
         waiting = sorted(self.labels, key=lambda label: label.after)[::-1]
         current = tuple(names)  # shared until a name changes

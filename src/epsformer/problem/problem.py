@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from epsformer.formula.graph import Graph
 from epsformer.problem.architecture import NARROW, Architecture
 from epsformer.problem.table import Table
+from epsformer.program.tokens import TokenProgram
 
 Method = Literal["proof", "compact", "circuit", "fit", "tokens"]
 Norm = Literal["sup"] | float
@@ -22,7 +23,7 @@ GRID_METHODS = ("proof", "compact")  # the others build circuits
 class Problem:
     """A function, the set K on which to approximate it, and how well.
 
-    The function is a ``graph``, a ``table``, or, with neither, a black box. K is the box
+    The function is a ``graph``, a ``table``, a ``token_program`` or else a black box. K is the box
     [``lo``, ``hi``], each (tokens, features), cut by ``condition``; for a table the box is the
     hull of the rows. A black box itself, and how it is called, are a `Job`.
     """
@@ -48,7 +49,7 @@ class Problem:
     graph: Graph | None = None
     shorter_graphs: Sequence[Graph] = ()  # the function at each of ``shorter``
     table: Table | None = None
-    token_program: Any = None
+    token_program: TokenProgram | None = None
     where: str | None = None
     condition: Graph | None = None  # ``where``, parsed
 

@@ -11,6 +11,7 @@ from epsformer.formula.tracing.trace import spot_check, trace
 from epsformer.problem.problem import Problem
 from epsformer.problem.shorter import PackedGraphs, ParsedGraphs, at_length, pack, require_shape
 from epsformer.problem.values import shown
+from epsformer.program.tokens import elaborate, is_rasp
 
 
 def with_function(problem: Problem, f: object, format: int = 2) -> Problem:
@@ -18,6 +19,13 @@ def with_function(problem: Problem, f: object, format: int = 2) -> Problem:
 
     The library's names mean what they did in ``format``.
     """
+    if (stored := problem.token_program) is not None:
+        if not is_rasp(f):
+            raise EpsformerError(f"a token model is checked against a RASP program, not {shown(f)}")
+        program = elaborate(f, stored.vocab, stored.tokens, stored.causal)
+        return replace(problem, token_program=program)
+    if is_rasp(f):
+        raise EpsformerError("only a token model can be checked against a RASP program")
     if isinstance(f, str):
         return _with_formula(problem, f, format)
     if callable(f):

@@ -17,7 +17,9 @@ from epsformer.problem.reading import with_function
 from epsformer.problem.region import Fields, region_fields, table_fields
 from epsformer.problem.results import count_outputs
 from epsformer.problem.table import Table
+from epsformer.problem.tokens import token_request
 from epsformer.problem.values import flag, shown, whole_number
+from epsformer.program.tokens import is_rasp
 
 Function = str | Callable[[Any], Any] | Table
 
@@ -27,7 +29,19 @@ def make_problem(f: Function, **arguments: Any) -> Problem:
     return make_request(f, **arguments)[0]
 
 
-def make_request(
+def make_request(f: Function, *, vocab: object = None, **arguments: Any) -> tuple[Problem, Job]:
+    """Validate the arguments of `epsformer.compile`, the cheap ones first."""
+    if is_rasp(f):
+        return token_request(f, vocab=vocab, **arguments), Job()
+    if vocab is not None:
+        raise EpsformerError(
+            f"vocab applies only to a program of epsformer.rasp or of Tracr, and f is {shown(f)}"
+            + ". If that makes a program, call it first" * callable(f)
+        )
+    return _real_request(f, **arguments)
+
+
+def _real_request(
     f: Function,
     *,
     tokens: int | range | None = None,
@@ -49,10 +63,9 @@ def make_request(
     max_calls: int | None = None,
     seed: int = 0,
 ) -> tuple[Problem, Job]:
-    """Validate the arguments of `epsformer.compile`, the cheap ones first."""
     if not isinstance(f, str | Table) and not callable(f):
         raise EpsformerError(
-            f"f must be a formula, a callable or an epsformer.Table, got {shown(f)}"
+            f"f must be a RASP program, a formula, a callable or an epsformer.Table, got {shown(f)}"
         )
     is_table = isinstance(f, Table)
     asked_norm = None if norm is None else options.read_norm(norm)

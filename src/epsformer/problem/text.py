@@ -14,6 +14,8 @@ def function_text(problem: Problem) -> str:
         return problem.formula
     if problem.graph is not None:
         return formula(problem.graph)
+    if problem.token_program is not None:
+        return f"{problem.token_program.name} (a token program)"
     if problem.table is not None:
         kind = f"a table of {counted(len(problem.table.inputs), 'row')}"
     else:

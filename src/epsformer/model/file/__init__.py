@@ -1,7 +1,8 @@
 """The model file: one safetensors file, whose metadata holds a JSON document.
 
 `encode` lays a model out and `decode` reads it back, trusting nothing: the metadata through
-`document`, and the arrays through `tensors`. `container` bounds the work that a file can ask for.
+`document` and `problem`, and the arrays through `tensors`. `container` bounds the work that a file
+can ask for.
 """
 
 import os

@@ -99,6 +99,8 @@ def _function(problem: Problem, format: int) -> dict[str, Any]:
         graph = to_json(problem.graph)
         names = {"names": names_to_json(problem.graph)} if format > 1 else {}
         return {"kind": "graph", "name": name, "formula": problem.formula, "graph": graph} | names
+    if problem.token_program is not None:
+        return {"kind": "tokens", "name": name, "program": problem.token_program.to_json()}
     if problem.table is not None:
         sides = {key: getattr(problem.table, key) for key in TABLE_NAMES}
         return {"kind": "table", "name": name} | sides

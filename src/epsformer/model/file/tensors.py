@@ -45,16 +45,21 @@ class Tensors:
     def take_weights(self, problem: Problem) -> Weights:
         """Weights that fit ``problem`` and each other."""
         width, depth = self.length("pos", 1), self.length("ffn.w_1", 0)
-        least = max(problem.features, problem.outputs)
+        program = problem.token_program
+        least = max(problem.features, problem.outputs) if program is None else 1
         if not least <= width <= MAX_WIDTH:
             raise EpsformerError(f"its width must be from {least} to {MAX_WIDTH:,}, got {width:,}")
         heads, head_size, units = astuple(problem.architecture)
         attention = self.length("attn.block", 0)
-        expected = shapes(problem.tokens, width, depth, attention, heads * head_size, units)
+        positions = problem.tokens + (program is not None)  # the start token has one
+        expected = shapes(positions, width, depth, attention, heads * head_size, units)
         arrays: dict[str, Any] = {}
         for field, name in TENSOR_NAMES.items():
             dtype = "int64" if field == "attn_block" else problem.dtype
             arrays[field] = self.take(name, expected[field], dtype)
+        if program is not None:
+            arrays["embed"] = self.take("embed", (len(program.vocab) + 1, width), problem.dtype)
+            arrays["unembed"] = self.take("unembed", (program.outputs, width), problem.dtype)
         fences = np.concatenate([[-1], arrays["attn_block"], [depth]])
         if (fences[:-1] >= fences[1:]).any():
             raise EpsformerError(f"tensor attn.block must ascend through blocks 0 to {depth - 1}")
