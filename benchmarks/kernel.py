@@ -19,11 +19,11 @@ import numpy as np
 
 import epsformer
 from benchmarks.kernel_onnx import onnxruntime
-from benchmarks.kernel_peers import Forward, jax_scan, pytorch
+from benchmarks.kernel_peers import Forward, jax_jit, pytorch
 from benchmarks.printing import verdict
 
 BATCH = 4096
-PEERS = {"PyTorch": pytorch, "onnxruntime": onnxruntime, "JAX": jax_scan}
+PEERS = {"PyTorch": pytorch, "onnxruntime": onnxruntime, "JAX": jax_jit}
 GRAVITY = "r = x[None] - x[:, None]; sum(r/(sum(r*r, axis=2, keepdims=True) + 0.25)**1.5, axis=1)"
 
 
@@ -34,21 +34,21 @@ class Case(NamedTuple):
     target: int
 
 
-def cases() -> list[Case]:
-    softmax = epsformer.compile("exp(x)/sum(exp(x))", tokens=8, domain=(-2, 2), eps=1e-6)
-    gravity = epsformer.compile(GRAVITY, tokens=4, features=2, domain=(-1, 1), eps=1e-6)
-    lookup = epsformer.compile("sin(pi*x)*sin(pi*(sum(x)-x))*x", tokens=2, domain=(0, 1), mesh=628)
+def circuit_cases(architecture: str) -> list[Case]:
+    build = partial(epsformer.compile, eps=1e-6, architecture=architecture)
+    softmax = build("exp(x)/sum(exp(x))", tokens=8, domain=(-2, 2))
+    gravity = build(GRAVITY, tokens=4, features=2, domain=(-1, 1))
     rng = np.random.default_rng(0)
     return [
-        Case(name, model, rng.uniform(*domain, (batch, *shape)), target)
-        for name, model, domain, shape, batch, target in [
-            ("softmax", softmax, (-2, 2), (8, 1), BATCH, 5),
-            ("gravity", gravity, (-1, 1), (4, 2), BATCH, 5),
-            ("softmax", softmax, (-2, 2), (8, 1), 1, 5),
-            ("gravity", gravity, (-1, 1), (4, 2), 1, 5),
-            ("compact", lookup, (0, 1), (2, 1), BATCH, 300),
-        ]
+        Case(name, model, rng.uniform(-reach, reach, (batch, model.tokens, model.features)), 5)
+        for batch in (BATCH, 1)
+        for name, model, reach in [("softmax", softmax, 2), ("gravity", gravity, 1)]
     ]
+
+
+def compact_case() -> Case:
+    lookup = epsformer.compile("sin(pi*x)*sin(pi*(sum(x)-x))*x", tokens=2, domain=(0, 1), mesh=628)
+    return Case("compact", lookup, np.random.default_rng(0).uniform(0, 1, (BATCH, 2, 1)), 300)
 
 
 def seconds(call: Callable[[], object], budget: float = 0.3) -> float:
@@ -128,8 +128,7 @@ def duration(value: float) -> str:
     return f"{value * scale:.3g} {unit}"
 
 
-def main() -> None:
-    all_cases = cases()
+def report(all_cases: list[Case]) -> None:
     large = [case for case in all_cases if len(case.x) > 1]
     times = {}
     for threads, chosen in [(1, all_cases), (2, large)]:
@@ -165,4 +164,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    report([*circuit_cases("narrow"), compact_case()])

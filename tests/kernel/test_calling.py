@@ -114,7 +114,7 @@ def test_a_call_works_when_no_thread_can_start(monkeypatch):
 
 def test_a_kernel_survives_pickling():
     kernel, x = Kernel(WEIGHTS), random_input(WEIGHTS, 3)
-    assert pickle.loads(pickle.dumps(kernel))(x, 3).tobytes() == kernel(x, 3).tobytes()
+    assert kernel(x, 3).tobytes() == pickle.loads(pickle.dumps(kernel))(x, 3).tobytes()
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -105,11 +105,11 @@ def test_a_thousand_tokens_take_little_memory(size, width, keyed):
 
 
 def test_the_kernel_gives_large_dense_weights_to_blas():
-    dense, sparse = (wide("float64", 20, 200, density, (2, 50, 200)) for density in (1, 0.02))
-    assert Kernel(dense).program is None
-    assert Kernel(sparse).program is not None
+    dense, sparse = (wide("float64", 20, 500, density, (2, 250, 600)) for density in (1, 0.02))
+    assert isinstance(Kernel(dense).program, Decoder)
+    assert not isinstance(Kernel(sparse).program, Decoder)
     x = random_input(dense, 3)
-    assert_close(Kernel(dense)(x, 200), reference.forward(dense, x, 200))
+    assert_close(Kernel(dense)(x, 500), reference.forward(dense, x, 500))
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])

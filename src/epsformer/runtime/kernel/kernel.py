@@ -1,38 +1,22 @@
-"""The kernel as a callable: check the arguments, size the tiles, choose the threads."""
+"""The kernel as a callable: check the arguments, and choose between tiles and BLAS."""
 
-import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from epsformer.errors import EpsformerError
-from epsformer.model.weights import UNITS, Weights, shapes
-from epsformer.runtime import cached
-from epsformer.runtime.kernel import program as p
+from epsformer.model.weights import Weights, shapes
+from epsformer.runtime.cached import Decoder
 from epsformer.runtime.kernel.lower import lower
-from epsformer.runtime.kernel.program import Array, Program
-from epsformer.runtime.kernel.threads import ALONE, run_together
+from epsformer.runtime.kernel.plan import Plan
+from epsformer.runtime.kernel.program import Array
 
-# Work is counted in multiply-adds on one token, about ten to a nanosecond.
-WORK_PER_THREAD = 3_000_000  # less than this does not pay for starting a thread
-LONG_WORK = 2_000_000_000  # a call that may take more answers Ctrl-C before it ends
-WORK_PER_SCORE = 30
-WORK_PER_SEARCH = 300
+Forward = Callable[[Array, int], Array]
 
-PLANS = 4  # input lengths whose tiles are remembered
+PLANS = 8  # shapes of a sample whose plans are remembered
 # BLAS is quicker for matrices with this many weights a block, of which this share are not zero.
-DENSE_WEIGHTS, DENSE_SHARE = 100_000, 0.2
-
-
-class Plan(NamedTuple):
-    """How inputs of one length are tiled, and what a sample costs."""
-
-    pos: Array  # (D, stride): the residual rows of a tile before the input is added
-    samples: int
-    scratch_size: int
-    usual_work: int
-    worst_work: int
+DENSE_WEIGHTS, DENSE_SHARE = 1_000_000, 0.25
 
 
 class Kernel:
@@ -47,12 +31,10 @@ class Kernel:
         require_consistent(weights)
         if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
             raise EpsformerError(f"threads must be a whole number of at least 1, got {threads!r}")
-        self._decoder = cached.Decoder(weights) if is_dense(weights) else None
-        self.program = None if self._decoder else lower(weights)
+        self.program = Decoder(weights) if is_dense(weights) else lower(weights)
         self.threads = threads
-        self._pos, self._dtype = weights.pos, weights.pos.dtype
-        self._tokens, self._width = weights.pos.shape
-        self._plans: dict[int, Plan] = {}
+        self._pos, self._dtype, self._width = weights.pos, weights.pos.dtype, weights.width
+        self._forwards: dict[tuple[int, ...], Forward] = {}
 
     def __call__(self, x: Array, outputs: int) -> Array:
         """(batch, n, d) -> (batch, n, outputs), for any n up to the weights' own.
@@ -60,48 +42,26 @@ class Kernel:
         With d = D, x is an embedded stream that lacks only the positions.
         """
         x = np.ascontiguousarray(x, self._dtype)
-        shape = x.shape
-        if len(shape) != 3 or not 0 < shape[1] <= self._tokens or shape[2] > self._width:
-            raise EpsformerError(
-                f"expected x of shape (batch, 1 to {self._tokens}, at most {self._width}), "
-                f"got {shape}"
-            )
+        forward = self._forwards.get(x.shape[1:]) or self._forward_for(x.shape)
         if not 0 <= outputs <= self._width:
             raise EpsformerError(f"expected at most {self._width} outputs, got {outputs}")
-        if self._decoder:
-            return self._decoder.forward(x, outputs)
-        batch, tokens, _ = shape
-        plan = self._plans.get(tokens) or self._plan(tokens)
-        y = np.empty((batch, tokens, outputs), self._dtype)
-        work, long = batch * plan.usual_work, batch * plan.worst_work > LONG_WORK
-        run_tiles = native(self._dtype)  # compiled on this thread, where Ctrl-C works
-        if work < 2 * WORK_PER_THREAD and not long:
-            self._run(run_tiles, plan, x, y, ALONE)
-        else:
-            tiles = -(-batch // plan.samples)
-            threads = min(self.threads or default_threads(), tiles, work // WORK_PER_THREAD)
-            run_together(functools.partial(self._run, run_tiles, plan, x, y), max(1, threads), long)
-        return y
+        return forward(x, outputs)
 
-    def _plan(self, tokens: int) -> Plan:
-        assert self.program is not None
-        pos, lanes = p.tile_positions(self._pos[:tokens]), p.VECTOR_BYTES // self._dtype.itemsize
-        # After a tile's rows come a vector of scores for each key, and room to overrun and align.
-        size = self.program.height * pos.shape[1] + (tokens + UNITS + 1) * lanes
-        plan = Plan(pos, p.tile_samples(tokens), size, *sample_work(self.program, tokens))
-        kept = list(self._plans.copy().items())[1 - PLANS :]
-        self._plans = dict([*kept, (tokens, plan)])  # replaced whole: other threads may be reading
-        return plan
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_forwards": {}}  # they hold native code
 
-    def _run(
-        self, run_tiles: Callable[..., None], plan: Plan, x: Array, y: Array, control: Array
-    ) -> None:
-        assert self.program is not None
-        operations, lines, rows, tables, height = self.program
-        scratch = np.empty(plan.scratch_size, self._dtype)
-        run_tiles(
-            x, y, operations, lines, rows, tables, plan.pos, scratch, height, plan.samples, control
-        )
+    def _forward_for(self, shape: tuple[int, ...]) -> Forward:
+        tokens, width = self._pos.shape
+        if len(shape) != 3 or not 0 < shape[1] <= tokens or shape[2] > width:
+            raise EpsformerError(
+                f"expected x of shape (batch, 1 to {tokens}, at most {width}), got {shape}"
+            )
+        if isinstance(self.program, Decoder):
+            return self.program.forward
+        forward = Plan(self.program, self._pos[: shape[1]], self.threads).forward
+        kept = list(self._forwards.items())[1 - PLANS :]
+        self._forwards = dict([*kept, (shape[1:], forward)])  # other threads may read the old one
+        return forward
 
 
 def is_dense(weights: Weights) -> bool:
@@ -115,31 +75,6 @@ def is_dense(weights: Weights) -> bool:
     )
     non_zero = sum(map(np.count_nonzero, matrices))
     return bool(used > DENSE_WEIGHTS * weights.depth and non_zero > DENSE_SHARE * used)
-
-
-@functools.cache
-def native(dtype: np.dtype) -> Callable[..., None]:
-    from epsformer.runtime.kernel.native.loading import load
-
-    return load(dtype)
-
-
-def default_threads() -> int:
-    from numba import config
-
-    return config.NUMBA_NUM_THREADS
-
-
-def sample_work(program: Program, tokens: int) -> tuple[int, int]:
-    """Roughly what one sample costs: if tokens jump through lookups, and if they cannot."""
-    operations = program.operations
-    kinds = np.bincount(operations["kind"], minlength=p.CAUSAL_DOT + 1).tolist()
-    scores = kinds[p.SHARED] + tokens * sum(kinds[p.GENERAL :])
-    dots = operations[operations["kind"] >= p.DOT]
-    channels = int(dots["reads"].sum() + dots["writes"].sum())
-    sums = program.height + UNITS * len(program.lines) + tokens * channels
-    usual = sums + WORK_PER_SCORE * scores + WORK_PER_SEARCH * kinds[p.LOOKUP]
-    return tokens * usual, tokens * (usual + len(program.tables))
 
 
 def require_consistent(weights: Weights) -> None:

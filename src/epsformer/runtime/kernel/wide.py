@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from epsformer.runtime.kernel.listing import Listing
 from epsformer.runtime.kernel.program import Array
 
 SMALLEST_GROUP = 3  # fewer units are as quick one by one
+SMALL_GROUP = 12  # fewer units do not pay for reading their form again
 
 
 def add_attention(listing: Listing, weights: Weights, layer: int) -> None:
@@ -66,18 +68,19 @@ def groups(w_1: Array, w_2: Array) -> Iterator[tuple[list[int], list[int]]]:
         form = read.tobytes() + w_1[unit, read].tobytes()
         forms[form][tuple(np.flatnonzero(writes[unit]).tolist())].append(unit)
     for by_rows in forms.values():
-        # A few units join a group that writes their rows anyway.
-        for rows in sorted(by_rows, key=len):
-            larger = (
-                [other for other in by_rows if set(rows) < set(other)]
-                if (len(by_rows) <= 2**UNITS and len(by_rows[rows]) < 4 * SMALLEST_GROUP)
-                else []
-            )
-            if larger:
-                by_rows[min(larger, key=len)] += by_rows.pop(rows)
-        for rows, units in by_rows.items():
+        for rows, units in merged(by_rows).items():
             if len(units) >= SMALLEST_GROUP:
                 yield units, list(rows)
+
+
+def merged(by_rows: dict[tuple[int, ...], list[int]]) -> dict[tuple[int, ...], list[int]]:
+    """A few units join the largest group that writes their rows anyway."""
+    result: dict[tuple[int, ...], list[int]] = {}
+    for rows, units in sorted(by_rows.items(), key=lambda item: -len(item[1])):
+        hosts = islice(result, UNITS if len(units) < SMALL_GROUP else 0)
+        host = next((other for other in hosts if set(rows) <= set(other)), rows)
+        result.setdefault(host, []).extend(units)
+    return result
 
 
 def add_ramps(

@@ -34,16 +34,16 @@ def load(dtype: np.dtype) -> Callable[..., None]:
         )
     real = numba.from_dtype(dtype)
     signature = (
-        real[:, :, ::1],
-        real[:, :, ::1],
         numba.from_dtype(operation_type(dtype))[::1],
         real[:, ::1],
         types.int32[::1],
         real[::1],
+        types.intp,
         real[:, ::1],
+        types.intp,
+        real[:, :, ::1],
+        real[:, :, ::1],
         real[::1],
-        types.intp,
-        types.intp,
         types.int64[::1],
     )
     # Numba names a cache file after the function, and notices changes to that function's file

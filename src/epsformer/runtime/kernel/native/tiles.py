@@ -23,16 +23,16 @@ from epsformer.runtime.kernel.program import Array
 
 
 def run_tiles(
-    x: Array,
-    y: Array,
     operations: Array,
     lines: Array,
     rows: Array,
     tables: Array,
-    pos: Array,
-    scratch: Array,
     height: int,
+    pos: Array,
     tile_samples: int,
+    x: Array,
+    y: Array,
+    scratch: Array,
     shared: Array,
 ) -> None:
     """x (batch, n, d) -> y (batch, n, k), for every tile that no other thread takes first."""
