@@ -7,12 +7,12 @@ exact weights those are changed, and the floats are kept as their roundings.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from gmpy2 import mpq
 
 from epsformer.formula.graph import Graph, Node
 from epsformer.model.data import ModelData
 from epsformer.model.exact import exact_weights, pack
 from epsformer.model.weights import TENSOR_NAMES, Weights
+from epsformer.numeric.rational import exact
 
 FEED_FORWARD = ("w_1", "b_1", "w_2", "b_2")
 ATTENTION = ("w_q", "b_q", "w_k", "w_v", "w_o")
@@ -56,7 +56,7 @@ def change_weight(data, rng):
     choices = used if used and rng.random() < 0.8 else places
     field, place = choices[rng.integers(len(choices))]
     old = tensors[field][place]
-    number = mpq if tensors[field].dtype == object else float
+    number = exact if tensors[field].dtype == object else float
     step = number(float(rng.choice([-1, 1])) * 2.0 ** -int(rng.integers(0, 22)))
     options = [old * (1 + step), old * (1 + step), old + step, -old, old * 0] if old else [step]
     tensors[field][place] = new = options[rng.integers(len(options))]
@@ -69,7 +69,7 @@ def change_position(data, rng):
     tensors = editable(data)
     place = tuple(int(rng.integers(size)) for size in tensors["pos"].shape)
     step = 2.0 ** -int(rng.integers(0, 12))
-    tensors["pos"][place] += mpq(step) if tensors["pos"].dtype == object else step
+    tensors["pos"][place] += exact(step) if tensors["pos"].dtype == object else step
     return Mutant(with_tensors(data, tensors), f"pos{list(place)} += {step}")
 
 

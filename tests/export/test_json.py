@@ -32,6 +32,6 @@ def test_a_proof_model_gives_its_exact_weights_not_their_roundings(tmp_path):
     model = epsformer.compile("x*mean(x)/3", tokens=2, domain=(0, 1), mesh=3, method="proof")
     tensors, rounded = exported(model, tmp_path), model.weights.tensors()
     for name, exact in fractions(model.data).items():
-        assert tensors[name] == list(exact.flat)
+        assert tensors[name] == [Fraction(int(q.p), int(q.q)) for q in exact.flat]
         assert [float(entry) for entry in tensors[name]] == rounded[name].ravel().tolist()
     assert any(entry != float(entry) for entries in tensors.values() for entry in entries)

@@ -7,6 +7,7 @@ import pytest
 
 from epsformer.check.mesh import Cells, Mesh, representatives
 from epsformer.errors import CheckError
+from epsformer.numeric.rational import rationals
 from tests.mesh.cases import BALL, layout, problem
 
 
@@ -39,8 +40,8 @@ def test_float_boxes_hold_the_exact_cells(batch):
     digits = np.random.default_rng(0).integers(0, 13, (batch, 1, 2))
     boxes = mesh.boxes(digits)
     start, stop = mesh.lo + mesh.step * digits, mesh.lo + mesh.step * (digits + 1)
-    assert (boxes.lo <= start).all() and (stop <= boxes.hi).all()
-    assert (boxes.hi - boxes.lo - mesh.step).max() < 1e-14
+    assert (rationals(boxes.lo) <= start).all() and (stop <= rationals(boxes.hi)).all()
+    assert (boxes.hi - boxes.lo - mesh.step.astype(float)).max() < 1e-14
     assert (mesh.digits(mesh.codes(digits)) == digits).all()
 
 

@@ -1,7 +1,6 @@
 """Named requests, their models, and inputs that reach every cell."""
 
 import itertools
-from fractions import Fraction
 from functools import cache
 
 import numpy as np
@@ -10,6 +9,7 @@ from epsformer.check.mesh import Mesh
 from epsformer.constructions import proof
 from epsformer.formula.evaluate import evaluate
 from epsformer.model.exact import parse_rational
+from epsformer.numeric.rational import Q, rationals
 from epsformer.problem.request import make_problem
 
 BOX = {"domain": (-1, 2)}
@@ -85,9 +85,9 @@ def points(data, digits, place=0.5):
     """The point ``place`` of the way through each cell's core, kept one float inside it."""
     mesh = mesh_of(data)
     below, above = mesh.strips
-    place = np.frompyfunc(Fraction, 1, 1)(place)
+    place = rationals(place)
     x = (mesh.lo + (digits + below + place * (1 - below - above)) * mesh.step).astype(float)
-    return np.nextafter(x, (mesh.lo + (digits + Fraction(1, 2)) * mesh.step).astype(float))
+    return np.nextafter(x, (mesh.lo + (digits + Q(1, 2)) * mesh.step).astype(float))
 
 
 def duplicated(digits):

@@ -48,7 +48,7 @@ def test_every_cell_gives_f_at_its_representative(name):
         empty |= duplicated(digits)
         assert not table[empty].any()
     centre, _ = target(data.problem, (lo + hi) / 2)
-    assert abs(table - centre)[~empty].max() <= 0.03 * mesh.step.max()
+    assert abs(table - centre)[~empty].max() <= 0.03 * float(mesh.step.max())
 
     places = np.random.default_rng(0).integers(2, size=digits.shape)  # corners of the cores
     y = multiprecision.forward(data, points(data, digits, places))

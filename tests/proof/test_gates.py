@@ -2,11 +2,11 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from gmpy2 import mpq
 
 from epsformer.constructions import gates
 from epsformer.constructions.blocks import Block, Head, Unit
 from epsformer.constructions.builder import Builder
+from epsformer.numeric.rational import Q
 from epsformer.runtime import reference
 
 
@@ -21,7 +21,7 @@ def run(blocks, values, exact=False):
 @pytest.mark.parametrize("seed", range(10))
 def test_the_three_cases_of_the_gate_are_exact(flat, turned, seed):
     rng = np.random.default_rng(seed)
-    numbers = [mpq(int(rng.integers(1, 999)), int(rng.integers(1, 99))) for _ in range(9)]
+    numbers = [Q(int(rng.integers(1, 999)), int(rng.integers(1, 99))) for _ in range(9)]
     pieces = [(numbers[i] * (-1) ** (i + seed), numbers[i + 3] - 9) for i in range(3)]
     pieces[turned // 2] = (0, pieces[turned // 2][1])
     c1, c2 = -numbers[6], numbers[7]
@@ -55,8 +55,8 @@ def test_the_guard_is_exact_for_huge_floats():
 
 
 def test_affine_is_exact():
-    x = [mpq(-7, 3), mpq(0), mpq(5)]
-    assert run(gates.affine({0: (mpq(2, 7), 3)}), x, True).tolist() == [2 * t / 7 + 3 for t in x]
+    x = [Q(-7, 3), Q(0), Q(5)]
+    assert run(gates.affine({0: (Q(2, 7), 3)}), x, True).tolist() == [2 * t / 7 + 3 for t in x]
 
 
 @pytest.mark.parametrize("exact", [False, True])
@@ -73,6 +73,6 @@ def test_the_builder_keeps_blocks_runs_and_heads_in_order(exact):
     assert [(s.name, s.start, s.stop) for s in builder.stages] == [("first", 0, 4), ("mean", 4, 5)]
     assert builder.labels[0].after == 4
     if exact:
-        assert weights.b_1[0, 0] == mpq(-1, 2)
+        assert weights.b_1[0, 0] == Q(-1, 2)
     else:
         assert reference.forward(weights, np.ones((1, 2, 1)), 2).tolist() == [[[10, 1], [11, 3]]]

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from gmpy2 import mpq
 
 from epsformer.check.verify import verify
 from epsformer.constructions import proof
 from epsformer.errors import CheckError
+from epsformer.numeric.rational import Q, exact
 from epsformer.runtime import multiprecision
 from tests import mutants
 from tests.proof.cases import (
@@ -84,8 +84,8 @@ def with_spike(data, stage_name, centre, height, width):
     (at,) = (stage.stop for stage in data.stages if stage.name == stage_name)
     tensors = mutants.editable(data)
     for field in mutants.FEED_FORWARD:
-        tensors[field] = np.insert(tensors[field], at, mpq(0), axis=0)
-    tensors["w_1"][at, :3, 0] = mpq(1)
+        tensors[field] = np.insert(tensors[field], at, Q(0), axis=0)
+    tensors["w_1"][at, :3, 0] = Q(1)
     tensors["b_1"][at, :3] = [width - centre, -centre, -width - centre]
     tensors["w_2"][at, 0, :3] = [height / width, -2 * height / width, height / width]
     tensors["attn_block"] += tensors["attn_block"] >= at
@@ -101,11 +101,11 @@ def with_spike(data, stage_name, centre, height, width):
 @pytest.mark.parametrize("name", ["sequence", "set"])
 def test_a_mutant_that_is_wrong_on_one_float_is_refused(name, seed):
     data, rng = model(name), np.random.default_rng(seed)
-    mesh, width = mesh_of(data), mpq(1, 2 ** int(rng.integers(70, 200)))
+    mesh, width = mesh_of(data), Q(1, 2 ** int(rng.integers(70, 200)))
     outside = name == "set" and seed % 2
     x = np.array([[[rng.uniform(2.5, 4) if outside else rng.uniform(-0.9, -0.3)], [1.0]]])
-    centre = (mpq(x[0, 0, 0]) - mpq(mesh.lo[0, 0])) / mpq(mesh.hi[0, 0] - mesh.lo[0, 0])
-    mutant = with_spike(data, "normalise", centre, mpq(7, 8) - centre, width)
+    centre = (exact(x[0, 0, 0]) - mesh.lo[0, 0]) / (mesh.hi[0, 0] - mesh.lo[0, 0])
+    mutant = with_spike(data, "normalise", centre, Q(7, 8) - centre, width)
 
     beside = np.nextafter(x, 9)
     assert abs(multiprecision.forward(mutant, x) - multiprecision.forward(data, x)).max() > 1
@@ -121,14 +121,14 @@ def test_a_mutant_that_is_wrong_on_one_float_is_refused(name, seed):
 def test_a_clamp_with_a_narrow_hole_is_refused():
     data = model("sequence")
     with pytest.raises(CheckError, match="stage 'clamp'"):
-        verify(with_spike(data, "clamp", mpq(1, 3), mpq(10**9), mpq(1, 2**80)))
+        verify(with_spike(data, "clamp", Q(1, 3), Q(10**9), Q(1, 2**80)))
 
 
 def test_a_changed_table_value_is_charged_to_the_bound():
     data = model("sequence")
     (stage,) = (s for s in data.stages if s.name == "look up")
     tensors = mutants.editable(data)
-    tensors["w_2"][stage.start + 9, 0] += np.array([1, -1, -1, 1]) * mpq(1, 2)
+    tensors["w_2"][stage.start + 9, 0] += np.array([1, -1, -1, 1]) * Q(1, 2)
     with pytest.raises(CheckError, match="claimed bound"):
         verify(mutants.with_tensors(data, tensors))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Number = Any
-"""An int, a float or an exact rational (`gmpy2.mpq`)."""
+"""An int, a float or an exact rational."""
 
 Vector = Mapping[int, Number]
 """Residual row -> coefficient."""

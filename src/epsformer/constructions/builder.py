@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq
 from numpy.typing import ArrayLike, NDArray
 
 from epsformer.constructions.blocks import Block, Number, Vector
 from epsformer.model.data import RowLabel, Stage
 from epsformer.model.weights import Weights, shapes
+from epsformer.numeric.rational import ZERO, nearest, rational
 
 _FEED_FORWARD = ("w_1", "b_1", "w_2", "b_2")
 
@@ -90,11 +90,11 @@ class Builder:
         return Weights(**arrays)
 
     def _zeros(self, shape: tuple[int, ...]) -> NDArray[Any]:
-        return np.full(shape, mpq(0), object) if self.exact else np.zeros(shape)
+        return np.full(shape, ZERO, object) if self.exact else np.zeros(shape)
 
     def _number(self, value: Number) -> Number:
-        exact = mpq(value.item() if isinstance(value, np.generic) else value)
-        return exact if self.exact else int(exact.numerator) / int(exact.denominator)
+        exact = rational(value)
+        return exact if self.exact else nearest(exact)
 
     def _put(self, target: NDArray[Any], vector: Vector) -> None:
         for row, value in vector.items():

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from gmpy2 import mpq
-
 from epsformer.constructions.blocks import Block, Number, Unit, Vector
 from epsformer.model.weights import UNITS
+from epsformer.numeric.rational import rational
 
 Piece = tuple[Number, Number]
 """(a, b) for t -> a·t + b."""
@@ -51,14 +50,14 @@ def three_piece(
     the value are right there, and hence everywhere.
 
     >>> pulse = three_piece([(0, 0), (0, 1), (0, 0)], (0, 4), 1)
-    >>> [float(pulse(t)) for t in (-1, -0.5, 0, 3, 4)]
+    >>> [float(pulse(rational(t))) for t in (-1, -0.5, 0, 3, 4)]
     [0.0, 0.5, 1.0, 1.0, 0.0]
     """
-    (a1, b1), (a2, b2), (a3, b3) = exact = [(mpq(a), mpq(b)) for a, b in pieces]
-    c1, c2, ramp = mpq(cuts[0]), mpq(cuts[1]), mpq(ramp)
+    (a1, b1), (a2, b2), (a3, b3) = lines = [(rational(a), rational(b)) for a, b in pieces]
+    c1, c2, ramp = rational(cuts[0]), rational(cuts[1]), rational(ramp)
     if not 0 < ramp < (c2 - c1) / 2:
         raise ValueError(f"expected a ramp between 0 and {(c2 - c1) / 2}, got {ramp}")
-    level = [name for name, (a, _) in zip(_FLATS, exact, strict=True) if a == 0]
+    level = [name for name, (a, _) in zip(_FLATS, lines, strict=True) if a == 0]
     if not level or flat not in (None, *level):
         raise ValueError(f"expected a constant {flat or 'piece'}, got slopes {a1}, {a2}, {a3}")
     which = _FLATS.index(flat or level[0])
@@ -67,7 +66,7 @@ def three_piece(
     second = (a3 * c2 + b3 - a2 * knots[2] - b2) / ramp
     jumps = (first - a1, a2 - first, second - a2, a3 - second)
     relus = ((-1 if i < 2 * which else 1, knots[i], jumps[i]) for i in range(4) if jumps[i])
-    return Gate(exact[which][1], tuple(relus))
+    return Gate(lines[which][1], tuple(relus))
 
 
 def shift(rows: Iterable[int], amount: Number) -> list[Block]:
@@ -90,7 +89,9 @@ def affine(maps: dict[int, Piece]) -> list[Block]:
     rows, blocks = list(maps), []
     for start in range(0, len(rows), UNITS // 2):
         pair = rows[start : start + UNITS // 2]
-        units = [Unit({r: s}, 0, {r: s * (mpq(maps[r][0]) - 1)}) for r in pair for s in (1, -1)]
+        units = [
+            Unit({r: s}, 0, {r: s * (rational(maps[r][0]) - 1)}) for r in pair for s in (1, -1)
+        ]
         blocks.append(Block(tuple(units), {r: maps[r][1] for r in pair}))
     return blocks
 
@@ -103,9 +104,9 @@ def guard(boxes: dict[int, tuple[Number, Number]]) -> list[Block]:
     blocks of its own.
     """
     return [
-        Block(bias={row: -mpq(lo) for row, (lo, _) in boxes.items()}),
+        Block(bias={row: -rational(lo) for row, (lo, _) in boxes.items()}),
         *clip_below(boxes),
-        Block(bias={row: mpq(lo) - mpq(hi) for row, (lo, hi) in boxes.items()}),
+        Block(bias={row: rational(lo) - rational(hi) for row, (lo, hi) in boxes.items()}),
         *clip_above(boxes),
     ]
 

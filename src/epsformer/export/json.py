@@ -4,12 +4,12 @@ import math
 from functools import cache
 from typing import Any, TextIO
 
-from gmpy2 import mpq
 from numpy.typing import NDArray
 
 from epsformer.files import PathLike, atomic
 from epsformer.model.data import ModelData
 from epsformer.model.exact import exact_weights, fractions
+from epsformer.numeric.rational import rational
 
 _VALUES_AT_ONCE = 2**16
 
@@ -41,5 +41,5 @@ def _write(file: TextIO, tensor: NDArray[Any]) -> None:
 
 
 def _fraction(value: Any) -> str:
-    exact = mpq(value)  # unlike an int, it prints any number of digits
-    return f'"{exact.numerator}/{exact.denominator}"'
+    exact = rational(value)  # unlike an int, its parts print any number of digits
+    return f'"{exact.p}/{exact.q}"'

@@ -11,15 +11,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
 from epsformer.model.data import ModelData
 from epsformer.model.weights import TENSOR_NAMES, Weights
+from epsformer.numeric.rational import Q, nearest, rational, rationals
 
 ExactWeights = Weights
-"""`Weights` whose tensors, all but ``attn_block``, are object arrays of `gmpy2.mpq`."""
+"""`Weights` whose tensors, all but ``attn_block``, are object arrays of rationals."""
 
 PALETTE, INDEX = "exact.palette", "exact.index"
 MAX_DIGITS = 2048  # hexadecimal digits in a numerator or a denominator
@@ -31,13 +31,16 @@ _RATIONAL = re.compile(rf"-?[0-9a-f]{{1,{MAX_DIGITS}}}/[1-9a-f][0-9a-f]{{0,{MAX_
 
 def pack(exact: ExactWeights) -> tuple[Weights, dict[str, NDArray[Any]]]:
     """The nearest float64 weights, and the extras that hold the exact ones."""
-    palette: dict[Any, int] = {}
     flat = _flatten(exact).tolist()
-    index = np.array([palette.setdefault(value, len(palette)) for value in flat], np.int32)
-    floats = np.array([_nearest(value) for value in palette])
+    objects = {id(value): value for value in flat}  # few, and hashing a rational is slow
+    texts = {key: format_rational(value) for key, value in objects.items()}
+    palette = dict(zip(texts.values(), objects.values(), strict=True))
+    places = {text: place for place, text in enumerate(palette)}
+    index = np.array([places[texts[id(value)]] for value in flat], np.int32)
+    floats = np.array([_nearest(value) for value in palette.values()])
     if not np.isfinite(floats).all():
         raise EpsformerError("a weight is beyond the range of float64: rescale the problem")
-    text = " ".join(map(format_rational, palette)).encode()
+    text = " ".join(palette).encode()
     return _unflatten(exact, floats[index]), {PALETTE: np.frombuffer(text, np.uint8), INDEX: index}
 
 
@@ -56,8 +59,8 @@ def exact_weights(data: ModelData) -> ExactWeights | None:
     palette = np.array([parse_rational(t) for t in text.tobytes().decode("latin-1").split(" ")])
     if index.min() < 0 or index.max() >= len(palette):
         raise _damaged(f"{INDEX} points outside the {len(palette)} values of {PALETTE}")
-    nearest = np.array([_nearest(value) for value in palette])[index]
-    wrong = _unflatten(data.weights, (nearest != floats) | ~np.isfinite(nearest))
+    rounded = np.array([_nearest(value) for value in palette])[index]
+    wrong = _unflatten(data.weights, (rounded != floats) | ~np.isfinite(rounded))
     for field in _FIELDS:
         for place in np.argwhere(getattr(wrong, field))[:1].tolist():
             raise _damaged(f"{TENSOR_NAMES[field]}{place} is not the rounding of its exact value")
@@ -72,35 +75,35 @@ def rational_weights(data: ModelData) -> ExactWeights:
     values, index = np.unique(_flatten(data.weights), return_inverse=True)
     if not np.isfinite(values).all():
         raise EpsformerError("expected finite weights, got an infinity or a NaN")
-    return _unflatten(data.weights, np.array([mpq(v) for v in values.tolist()], object)[index])
+    return _unflatten(data.weights, rationals(values)[index])
 
 
 def fractions(data: ModelData) -> dict[str, NDArray[Any]]:
     """Every tensor under its name in a file, as an object array of exact rationals."""
     weights = rational_weights(data)
-    blocks = np.array([mpq(block) for block in weights.attn_block.tolist()], object)
+    blocks = rationals(weights.attn_block)
     return replace(weights, attn_block=blocks).tensors()
 
 
 def format_rational(value: Any) -> str:
     """``p/q`` in hexadecimal.
 
-    >>> format_rational(mpq(-1, 10)), parse_rational("-1/a")
-    ('-1/a', mpq(-1,10))
+    >>> format_rational(Q(-1, 10)), parse_rational("-1/a")
+    ('-1/a', -1/10)
     """
-    return f"{value.numerator.digits(16)}/{value.denominator.digits(16)}".replace("0x", "")
+    return f"{int(value.numerator):x}/{int(value.denominator):x}"
 
 
-def parse_rational(text: str) -> Any:
+def parse_rational(text: str) -> Q:
     """The inverse of `format_rational`, for untrusted text."""
     if not _RATIONAL.fullmatch(text):
         raise _damaged(f"expected p/q in at most {MAX_DIGITS} hex digits each, got {text[:40]!r}")
-    return mpq(text, 16)
+    return Q(*(int(part, 16) for part in text.split("/")))
 
 
 def _nearest(value: Any) -> float:
     try:
-        return int(value.numerator) / int(value.denominator)  # Python rounds this correctly
+        return nearest(rational(value))
     except OverflowError:
         return math.inf
 

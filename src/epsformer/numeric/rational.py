@@ -1,11 +1,16 @@
-"""Exact rational numbers and intervals. Mixing one with a float is a TypeError, by design."""
+"""Exact rational numbers and intervals.
+
+Arithmetic or `<` between one and a float is a TypeError, by design, and `==` is always false.
+"""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
 Q: TypeAlias = fmpq
 ZERO = Q(0)
@@ -15,6 +20,20 @@ ONE = Q(1)
 def exact(value: float) -> Q:
     """The value of a finite float."""
     return Q(*float(value).as_integer_ratio())
+
+
+def rational(value: Any) -> Q:
+    """The value of an integer, a finite float, or a rational of any library."""
+    if isinstance(value, Q):
+        return value
+    if isinstance(value, float | np.floating):
+        return exact(float(value))
+    return Q(int(value.numerator), int(value.denominator))
+
+
+def rationals(values: Any) -> NDArray[Any]:
+    """`rational` of each entry, as an array of objects."""
+    return np.asarray(np.frompyfunc(rational, 1, 1)(values), object)
 
 
 def nearest(value: Q) -> float:

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
 from epsformer.model.data import ModelData
+from epsformer.numeric.rational import Q, rational
 from epsformer.runtime import scalar
+from epsformer.runtime.multiprecision import to_mpfr
 
 Array = NDArray[Any]
 
@@ -21,7 +23,7 @@ HARDMAX_STAGES = ("sweep", "global shift")
 
 # The filter is a softmax in the idealised network too. Its two heads see the same differences of
 # scores, so they get the same rational shares, and the second undoes the first exactly.
-_exp = np.frompyfunc(lambda score: gmpy2.mpq(gmpy2.exp(score)), 1, 1)
+_exp = np.frompyfunc(lambda s: Q(*map(int, gmpy2.exp(to_mpfr(s)).as_integer_ratio())), 1, 1)
 
 
 def forward(data: ModelData, x: Array) -> NDArray[np.float64]:
@@ -39,7 +41,7 @@ def forward(data: ModelData, x: Array) -> NDArray[np.float64]:
         return _without_ramps(forms, inputs) if block in gates else list(map(scalar.relu, inputs))
 
     with gmpy2.context():
-        rules = scalar.Rules(gmpy2.mpq, shares, hidden)
+        rules = scalar.Rules(rational, shares, hidden)
         return scalar.forward(scalar.weights_of(data), x, data.problem.outputs, rules)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from epsformer.errors import EpsformerError
 from epsformer.model.data import ModelData
 from epsformer.model.exact import MAX_BITS
+from epsformer.numeric.rational import Q
 from epsformer.runtime import scalar
 
 _exp = np.frompyfunc(gmpy2.exp, 1, 1)
@@ -32,6 +33,13 @@ def states(
         yield state
 
 
+def to_mpfr(value: Any) -> Any:
+    """A float or a rational, rounded once to the current precision."""
+    if isinstance(value, Q):
+        value = gmpy2.mpq(int(value.p), int(value.q))
+    return gmpy2.mpfr(value, 0)
+
+
 def _context(data: ModelData, bits: int | None) -> Any:
     bits = max(data.certificate.bits, 53) if bits is None else bits
     if not 2 <= bits <= MAX_BITS:
@@ -51,4 +59,4 @@ def _relus(block: int, forms: list[scalar.Form], inputs: list[NDArray[Any]]) -> 
     return [scalar.relu(values) for values in inputs]
 
 
-_RULES = scalar.Rules(lambda value: gmpy2.mpfr(value, 0), _softmax, _relus)
+_RULES = scalar.Rules(to_mpfr, _softmax, _relus)

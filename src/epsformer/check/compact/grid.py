@@ -1,7 +1,5 @@
 """The certificate of a model on a mesh: its table is read off the weights, then held against f."""
 
-from fractions import Fraction
-
 import numpy as np
 
 from epsformer.check.compact.boxes import Array, add
@@ -13,6 +11,7 @@ from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData
 from epsformer.model.weights import UNITS
 from epsformer.numeric.interval import Interval
+from epsformer.numeric.rational import Q
 from epsformer.problem import Problem
 
 MESH = "compact.mesh"  # (2, n, d): the corners of the mesh's box
@@ -86,7 +85,7 @@ def _inputs(problem: Problem, mesh: Mesh) -> Inputs:
     start, stop = (corner[:places].astype(np.float64) for corner in (mesh.lo, mesh.hi))
     step = (Interval.point(stop) - start) / float(mesh.size)
 
-    def edge(index: Array, offset: Fraction) -> Interval:
+    def edge(index: Array, offset: Q) -> Interval:
         return step * (Interval.point(index[:, None, None]) + float(offset)) + start
 
     digits = mesh.digits(np.arange(cells.codes)[:, None])[:, 0]

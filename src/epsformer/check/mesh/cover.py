@@ -3,18 +3,17 @@
 Floats would not do: an overhang of one ulp has the L_p norm 2^(-53/p), which is large for large p.
 """
 
-import math
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from epsformer.check.mesh.cells import Ints
-from epsformer.check.mesh.mesh import Mesh, ceil_float, exact
+from epsformer.check.mesh.mesh import Mesh
 from epsformer.check.mesh.norms import TINY, Floats
 from epsformer.check.mesh.points import Mask
+from epsformer.numeric.rational import Q, rationals, up
 from epsformer.problem import Problem
 
 SLIVER = 2.0**-20  # a cell with less of its width in K's box only grazes it
@@ -53,10 +52,11 @@ class Cover:
     def _pads(self) -> list[tuple[Floats, Floats]]:
         """Below and above K's box: the whole cells (n, d), and the rest of one, rounded up."""
         mesh, split = self.mesh, np.vectorize(_in_cells, otypes=[np.float64] * 2)
-        lo, hi = (np.frompyfunc(exact, 1, 1)(end) for end in (self.problem.lo, self.problem.hi))
+        lo, hi = rationals(self.problem.lo), rationals(self.problem.hi)
         return [split(lo - mesh.lo, mesh.step), split(mesh.hi - hi, mesh.step)]
 
 
-def _in_cells(length: Fraction, step: Fraction) -> tuple[int, float]:
+def _in_cells(length: Q, step: Q) -> tuple[int, float]:
     cells = length / step if length else length
-    return math.floor(cells), ceil_float(cells % 1)
+    whole = int(cells.floor())
+    return whole, up(cells - whole)

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.check.mesh import strips
-from epsformer.check.mesh.mesh import Mesh, ceil_float, exact
+from epsformer.check.mesh.mesh import Mesh, rounded_length
 from epsformer.check.mesh.norms import Floats, combine, exponent, log, round_up
 from epsformer.check.mesh.points import PROBES
 from epsformer.check.mesh.survey import survey
 from epsformer.errors import CheckError, EpsformerError
 from epsformer.model.certificate import Certificate
+from epsformer.numeric.rational import rational
 from epsformer.problem import Problem
 from epsformer.progress import Progress, silent
 
@@ -117,7 +118,7 @@ def _gap(top: Any, bottom: Any) -> float:
     """top - bottom, for floats or exact rationals, with a small relative error."""
     if not (math.isfinite(top) and math.isfinite(bottom)):
         return math.inf
-    return ceil_float(exact(top) - exact(bottom))
+    return rounded_length(rational(top) - rational(bottom))
 
 
 def _shares(norms: Mapping[str, float], p: float) -> dict[str, float]:

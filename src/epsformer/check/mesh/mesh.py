@@ -1,9 +1,7 @@
 """Equal cells on a box, with exact edges."""
 
-import math
 import sys
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -14,33 +12,22 @@ from epsformer.check.mesh.cells import Ints
 from epsformer.check.mesh.norms import Floats
 from epsformer.errors import CheckError, EpsformerError
 from epsformer.numeric.interval import Interval
+from epsformer.numeric.rational import Q, exact, rational, rationals, up
 
-_LARGEST = Fraction(sys.float_info.max)
+_LARGEST = exact(sys.float_info.max)
 _TOO_LARGE = "a length is past the largest float; scale down f or the domain"
 
 
-def exact(value: Any) -> Fraction:
-    """A finite float, an integer or a rational of any library, as a Fraction."""
-    if isinstance(value, Fraction):
-        return value
-    if isinstance(value, float | np.floating):
-        if not math.isfinite(value):
-            raise CheckError(f"a mesh needs finite numbers, not {value}")
-        return Fraction(float(value))
-    return Fraction(int(value.numerator), int(value.denominator))
-
-
-def ceil_float(value: Fraction) -> float:
-    """The least float that is no smaller than ``value``."""
+def rounded_length(value: Q) -> float:
+    """``value`` rounded up to a float, or a refusal if there is none."""
     if abs(value) > _LARGEST:
         raise EpsformerError(_TOO_LARGE)
-    nearest = float(value)
-    return nearest if nearest >= value else math.nextafter(nearest, math.inf)
+    return up(value)
 
 
 def _enclose(values: NDArray[Any]) -> Interval:
-    up = np.vectorize(ceil_float, otypes=[np.float64])
-    return Interval(-up(-values), up(values))
+    above = np.vectorize(rounded_length, otypes=[np.float64])
+    return Interval(-above(-values), above(values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +36,7 @@ class Mesh:
 
     In units of a cell's width from ``lo``, cell i is [i, i + 1], and its core is
     [i + below, i + 1 - above] with (below, above) = ``strips``. The strips are everything else
-    within ``margin`` of the box. All numbers are kept as Fractions.
+    within ``margin`` of the box. All numbers are kept as rationals.
     """
 
     lo: NDArray[Any]
@@ -59,9 +46,11 @@ class Mesh:
     margin: Any = 0
 
     def __post_init__(self) -> None:
-        to_exact = np.frompyfunc(exact, 1, 1)
-        lo, hi = np.broadcast_arrays(to_exact(self.lo), to_exact(self.hi))
-        below, above, margin = (exact(value) for value in (*self.strips, self.margin))
+        try:
+            lo, hi = np.broadcast_arrays(rationals(self.lo), rationals(self.hi))
+            below, above, margin = map(rational, (*self.strips, self.margin))
+        except (OverflowError, ValueError):
+            raise CheckError("a mesh needs finite numbers, and corners of one shape") from None
         if lo.ndim != 2 or (lo > hi).any():
             raise CheckError("a mesh needs corners of shape (tokens, features), with lo <= hi")
         if self.size < 1 or min(below, above, margin) < 0 or below + above > 1:

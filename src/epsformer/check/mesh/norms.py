@@ -6,12 +6,12 @@ operation here has a small relative error, given a log, exp and power that are w
 """
 
 import math
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from epsformer.numeric.rational import Q
 from epsformer.problem import Problem
 
 Floats = NDArray[np.float64]
@@ -32,9 +32,9 @@ def log(values: ArrayLike) -> Floats:
         return np.log(np.where(values > 0, np.maximum(values, TINY), values))
 
 
-def log_exact(value: Fraction) -> float:
+def log_exact(value: Q) -> float:
     """The logarithm of a non-negative rational of any size."""
-    return math.log(value.numerator) - math.log(value.denominator) if value else -math.inf
+    return math.log(int(value.p)) - math.log(int(value.q)) if value else -math.inf
 
 
 def combine(logs: ArrayLike, p: float, axis: int | None = None) -> Any:

@@ -2,17 +2,17 @@
 
 import math
 from collections import Counter
-from fractions import Fraction
 
-from epsformer.check.mesh.mesh import Mesh, ceil_float, exact
+from epsformer.check.mesh.mesh import Mesh, rounded_length
 from epsformer.check.mesh.norms import combine, exponent, log, log_exact, round_up
 from epsformer.errors import EpsformerError
+from epsformer.numeric.rational import ONE, ZERO, Q, exact
 from epsformer.problem import Problem
 
 MAX_STRIP_BITS = 1 << 20
 
 
-def _sides(problem: Problem, mesh: Mesh) -> list[tuple[Fraction, Fraction, int]]:
+def _sides(problem: Problem, mesh: Mesh) -> list[tuple[Q, Q, int]]:
     """For each kind of entry: the region's length, the cores' length within it, and how many.
 
     The region is K's box with positions. Without, it is the mesh and its margin, beyond which both
@@ -21,7 +21,7 @@ def _sides(problem: Problem, mesh: Mesh) -> list[tuple[Fraction, Fraction, int]]
     below, above = mesh.strips
     core = 1 - below - above
 
-    def cores_below(place: Fraction) -> Fraction:
+    def cores_below(place: Q) -> Q:
         cell = math.floor(place)
         return cell * core + min(max(place - cell - below, 0), core)
 
@@ -31,7 +31,7 @@ def _sides(problem: Problem, mesh: Mesh) -> list[tuple[Fraction, Fraction, int]]
         if not problem.positions:
             length, covered = (mesh.size + 2 * mesh.margin) * step, mesh.size * core * step
         elif lo == hi:
-            length = covered = Fraction(0)
+            length = covered = ZERO
         else:
             first, last = (exact(lo) - start) / step, (exact(hi) - start) / step
             length, covered = (last - first) * step, (cores_below(last) - cores_below(first)) * step
@@ -66,7 +66,7 @@ def margin(problem: Problem, mesh: Mesh) -> float:
     reach = mesh.margin * mesh.step
     entries = zip(mesh.lo.flat, mesh.hi.flat, reach.flat, problem.lo.flat, problem.hi.flat)  # noqa: B905
     return max(
-        ceil_float(max(exact(lo) - start, stop - exact(hi)) + more)
+        rounded_length(max(exact(lo) - start, stop - exact(hi)) + more)
         for start, stop, more, lo, hi in set(entries)
     )
 
@@ -81,7 +81,7 @@ def strip_bits(problem: Problem, mesh: Mesh, spread: float, budget: float) -> in
     whole = float(log(spread)) + log_unit_norm(problem, log_region(problem, mesh))
     if whole == -math.inf:
         return 2
-    share = sum(count for _, _, count in sides) * Fraction(1)
+    share = sum(count for _, _, count in sides) * ONE
     if problem.positions:
         lengths = set(zip(mesh.step.flat, (problem.hi - problem.lo).flat, strict=True))
         share *= max(1 + 2 * step / exact(length) for step, length in lengths)

@@ -19,6 +19,7 @@ from epsformer.check.mesh.norms import Floats, combine, exponent
 from epsformer.check.mesh.table import chunk_size
 from epsformer.errors import CheckError
 from epsformer.formula.symmetry import asymmetry, condition_asymmetry
+from epsformer.numeric.rational import rationals
 from epsformer.problem import Problem
 from epsformer.progress import Progress, silent
 
@@ -112,7 +113,7 @@ def _require_valid(problem: Problem, mesh: Mesh, values: Floats, cells: Cells) -
         raise CheckError("the table holds a value that is not finite")
     if mesh.lo.shape != problem.lo.shape:
         raise CheckError(f"expected a mesh of shape {problem.lo.shape}, got {mesh.lo.shape}")
-    if not ((mesh.lo <= problem.lo) & (problem.hi <= mesh.hi)).all():
+    if not ((mesh.lo <= rationals(problem.lo)) & (rationals(problem.hi) <= mesh.hi)).all():
         raise CheckError("the mesh does not cover the domain")
     if problem.positions:
         return

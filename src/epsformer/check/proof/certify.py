@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq
 
 from epsformer.check.mesh import Cells, Mesh, table_error
-from epsformer.check.mesh.mesh import ceil_float, exact
+from epsformer.check.mesh.mesh import rounded_length
 from epsformer.check.proof.clamp import check_clamp
 from epsformer.check.proof.context import check_context
 from epsformer.check.proof.exterior import check_filter
@@ -20,6 +19,7 @@ from epsformer.check.proof.rows import EVERYTHING, image, row_maps
 from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData
 from epsformer.model.exact import MAX_BITS, parse_rational, rational_weights
+from epsformer.numeric.rational import Q, rational
 from epsformer.problem import Problem
 from epsformer.progress import Progress, silent
 
@@ -126,7 +126,7 @@ def _lookup(net: Network, problem: Problem, mesh: Mesh) -> Behaviour:
     if net.bits == FLOAT64_BITS:
         check_float64(net, mesh)
     clamp = (-_ceil(-lo), _ceil(hi))
-    error += (max(-lo, hi) + mpq(1, 2**1021)) / 2**52  # the table, and the output, as float64
+    error += (max(-lo, hi) + Q(1, 2**1021)) / 2**52  # the table, and the output, as float64
     values = np.zeros((len(cells), *found.shape[1:]))
     values[kept] = found
     tolerance = {"softmax": _ceil(context.softmax), "rounding": _ceil(error - context.softmax)}
@@ -134,4 +134,4 @@ def _lookup(net: Network, problem: Problem, mesh: Mesh) -> Behaviour:
 
 
 def _ceil(value: Exact) -> float:
-    return ceil_float(exact(value))
+    return rounded_length(rational(value))

@@ -1,9 +1,8 @@
 """The clamp: shifts and clips at 0, which bound any value and keep those of the table."""
 
-from gmpy2 import mpfr
-
 from epsformer.check.proof.network import FLOAT64_BITS, Exact, Network, require
-from epsformer.check.proof.rows import EVERYTHING, Span, image, row_maps
+from epsformer.check.proof.rows import EVERYTHING, Span, bounded, image, row_maps
+from epsformer.numeric.rational import Q
 
 
 def check_clamp(net: Network, outputs: int, table: Span, error: Exact) -> tuple[Span, Exact]:
@@ -25,11 +24,17 @@ def check_clamp(net: Network, outputs: int, table: Span, error: Exact) -> tuple[
                 continue
             offset += step.shift
             row_error += net.rounding(max(-lo, hi) + row_error + abs(step.shift))
-            floats = all(mpfr(value, FLOAT64_BITS) == value for value in (step.shift, offset))
+            floats = all(map(_is_float, (step.shift, offset)))
             require(floats, "expected a shift that is exact on 0", step.block)
         require(offset == 0, "the clamp's shifts do not add up to 0", blocks[-1])
         span = image(net, maps, EVERYTHING)
-        require(not any(isinstance(end, float) for end in span), "the clamp is open", blocks[-1])
+        require(bounded(span), "the clamp is open", blocks[-1])
         ends.extend(span)
         worst = max(worst, row_error)
     return (min(ends), max(ends)), worst
+
+
+def _is_float(value: Q) -> bool:
+    """Whether ``value`` has a significand of at most 53 bits, whatever its exponent."""
+    p, q = abs(int(value.p)), int(value.q)
+    return q & (q - 1) == 0 and p.bit_length() - (p & -p).bit_length() < FLOAT64_BITS

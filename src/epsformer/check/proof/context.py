@@ -9,13 +9,13 @@ and nothing to others. The global head has query t, and adds G·max. Only row 0 
 from dataclasses import dataclass
 
 import numpy as np
-from gmpy2 import mpq
 
 from epsformer.check.mesh import Mesh
 from epsformer.check.proof.network import Array, Exact, Network, require, require_each
 from epsformer.model.exact import MAX_BITS
+from epsformer.numeric.rational import Q
 
-CODE_ERROR = mpq(1, 16)  # the most by which a code may be off when a head reads it
+CODE_ERROR = Q(1, 16)  # the most by which a code may be off when a head reads it
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ def check_context(net: Network, mesh: Mesh, cells: Array, tagged: bool, error: E
     softmax, total = _code_error(net, heads, m * error + others, max(top.max(), heads.levels[-1]))
     grid[..., 0] += codes - grid @ heads.u
     errors = np.array([(total + others) / m] + [error] * (width - 1), object)
-    return Context(m * heads.u, grid * mpq(1, m), codes, errors, softmax / m)
+    return Context(m * heads.u, grid * Q(1, m), codes, errors, softmax / m)
 
 
 class _Heads:
@@ -75,7 +75,7 @@ class _Heads:
         require_each(rising, "the code does not keep the columns in order", sweeps)
 
         row_0 = np.eye(1, len(u), dtype=int)[0].astype(object)
-        cuts = (self.levels[:, None] + np.array([mpq(-1, 2), mpq(1, 2)])) / m
+        cuts = (self.levels[:, None] + np.array([Q(-1, 2), Q(1, 2)])) / m
         gains = np.array([[self.gain], [-self.gain]], object)
         names = ("query", "query bias", "key", "value", "output")
         for blocks, tensors, bias, out in (
@@ -88,7 +88,7 @@ class _Heads:
 
 
 def _natural(value: Exact, block: int) -> int:
-    require(value >= 0 and value.denominator == 1, "expected codes to stay whole numbers", block)
+    require(value >= 0 and value.q == 1, "expected codes to stay whole numbers", block)
     return int(value)
 
 
@@ -118,15 +118,15 @@ def _code_error(net: Network, heads: _Heads, start: Exact, top: int) -> tuple[Ex
     sweeps, tokens, gain = net.stages["sweep"], net.weights.tokens, heads.gain
     size, sharpness = top + 1, heads.sharpness
     wobble = 8 * sharpness * net.rounding(size * size)
-    gap = sharpness * mpq(7, 16) * mpq(7, 8) - mpq(1, 2)
+    gap = sharpness * Q(7, 16) * Q(7, 8) - Q(1, 2)
     require(gap >= 1, "the heads are not sharp enough", sweeps[0])
-    miss = mpq(2 * tokens, 2 ** min(int(gap * mpq(36, 25)), 2 * MAX_BITS))  # log2 e > 36/25
+    miss = Q(2 * tokens, 2 ** min(int(gap * Q(36, 25)), 2 * MAX_BITS))  # log2 e > 36/25
 
     growth = 2 * (1 + 2 * gain) ** tokens
     fresh = 2 * gain * miss + net.rounding((1 + 4 * gain) * size)
     swept = growth * (start + len(sweeps) * fresh)
     idle = 2 * gain * (sharpness * swept + 2 * wobble) * len(sweeps)
-    stable = swept <= CODE_ERROR and wobble <= mpq(1, 4) and idle <= mpq(1, 2)
+    stable = swept <= CODE_ERROR and wobble <= Q(1, 4) and idle <= Q(1, 2)
     require(stable, "softmax and rounding errors may upset the sweeps", sweeps[0])
 
     spread = heads.spread

@@ -6,17 +6,16 @@ The second head's values are then 0 too. A grid point has σ >= 0 and passes the
 all risen by D·σ, so the second head has the same shares and gets (D + 1)·σ, and subtracts σ.
 """
 
-from gmpy2 import mpq
-
 from epsformer.check.proof.network import Exact, Network, require
 from epsformer.check.proof.quantiser import Exterior
 from epsformer.check.proof.rows import require_clips
+from epsformer.numeric.rational import Q
 
 
 def check_filter(net: Network, exterior: Exterior, error: Exact) -> Exact:
     """Confirm the above. Returns what becomes of an ``error`` in each entry of a grid point."""
     blocks, tokens, width = net.stages["filter"], net.weights.tokens, net.weights.width
-    for block, write in ((blocks[0], 1), (blocks[-1], mpq(-1, width + 1))):
+    for block, write in ((blocks[0], 1), (blocks[-1], Q(-1, width + 1))):
         tensors = net.heads(range(block, block + 1), 1)
         for tensor, value in zip(tensors, (0, 1, -1, 1, write), strict=True):
             require((tensor == value).all(), "expected a head that averages column sums", block)

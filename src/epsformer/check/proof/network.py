@@ -8,23 +8,22 @@ shares (in the 1-norm, with the top score subtracted) and n + 5 in the sums. The
 products of errors. Every bound shrinks with 2^-bits, so it also holds with more bits, or exactly.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq
 from numpy.typing import NDArray
 
 from epsformer.errors import CheckError
 from epsformer.model.exact import ExactWeights
+from epsformer.numeric.rational import Q
 
 Array = NDArray[Any]
-Exact = Any  # gmpy2.mpq, or an infinite float at the end of an interval
+Exact = Any  # a rational, or an infinite float at the end of an interval
 
 FLOAT64_BITS = 53
-_UNDERFLOW = mpq(1, 2**600)  # covers float64's gradual underflow, for weights below 2^200
+_UNDERFLOW = Q(1, 2**600)  # covers float64's gradual underflow, for weights below 2^200
 
 
 def roundings(tokens: int, width: int) -> int:
@@ -54,7 +53,7 @@ class Network:
 
     @cached_property
     def gamma(self) -> Exact:
-        return mpq(roundings(self.weights.tokens, self.weights.width), 2**self.bits)
+        return Q(roundings(self.weights.tokens, self.weights.width), 2**self.bits)
 
     def rounding(self, magnitude: Exact) -> Exact:
         """The error of a sublayer whose terms have magnitudes that add up to ``magnitude``."""
@@ -62,9 +61,9 @@ class Network:
 
     def up(self, value: Exact) -> Exact:
         """``value`` rounded up to a little over ``bits`` bits, which keeps rationals short."""
-        size = value.numerator.bit_length() - value.denominator.bit_length()
-        scale = mpq(2) ** (self.bits + 8 - size)
-        return math.ceil(value * scale) / scale
+        size = value.p.bit_length() - value.q.bit_length()
+        scale = Q(2) ** (self.bits + 8 - size)
+        return (value * scale).ceil() / scale
 
     def layers(self, blocks: range) -> slice:
         """The attention layers among ``blocks``."""

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 
-from gmpy2 import mpq
-
 from epsformer.check.mesh import Mesh
 from epsformer.check.proof.network import Array, Exact, Network, require
-from epsformer.check.proof.rows import EVERYTHING, image, row_maps
+from epsformer.check.proof.rows import EVERYTHING, bounded, image, row_maps
+from epsformer.numeric.rational import Q
 
 LARGEST = 2**200  # of a weight, its reciprocal or an entry; a score is a product of four
 
@@ -16,7 +15,7 @@ def check_float64(net: Network, mesh: Mesh) -> None:
     w = net.weights
     for name, tensor in w.tensors().items():
         sizes = abs(tensor[tensor != 0])
-        fits = ((sizes <= LARGEST) & (sizes >= mpq(1, LARGEST))).all()
+        fits = ((sizes <= LARGEST) & (sizes >= Q(1, LARGEST))).all()
         require(fits, f"{name} has an entry too large or too small for float64", None)
     guard = net.stages.get("guard", range(0))
     if guard:
@@ -24,9 +23,11 @@ def check_float64(net: Network, mesh: Mesh) -> None:
         for step in (step for maps in rows for step in maps):  # none can overflow a finite float
             plain = step.clips_below or step.clips_above or not step.units
             require(plain, "expected a shift or a clip at 0", step.block)
-        size = max(abs(end) for maps in rows for end in image(net, maps, EVERYTHING))
+        spans = [image(net, maps, EVERYTHING) for maps in rows]
+        require(all(map(bounded, spans)), "an entry may overflow float64", guard.stop)
+        size = max(abs(end) for span in spans for end in span)
     else:
-        size = 2 * (mpq(max(abs(mesh.lo).max(), abs(mesh.hi).max())) + abs(w.pos).max())
+        size = 2 * (max(abs(mesh.lo).max(), abs(mesh.hi).max()) + abs(w.pos).max())
     for block in range(guard.stop, w.depth):
         require(size <= LARGEST, "an entry may overflow float64", block)
         layers = net.layers(range(block, block + 1))

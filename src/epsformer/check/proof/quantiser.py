@@ -8,11 +8,10 @@ import math
 from dataclasses import dataclass
 from itertools import accumulate
 
-from gmpy2 import mpq
-
 from epsformer.check.mesh import Mesh
 from epsformer.check.proof.network import Exact, Network, require
 from epsformer.check.proof.rows import EVERYTHING, RowMap, Span, image, row_maps
+from epsformer.numeric.rational import Q
 
 
 @dataclass(frozen=True)
@@ -38,14 +37,14 @@ class Quantiser:
     def error(self, tokens: int) -> Exact:
         """How far from its grid point a core of one of the first ``tokens`` tokens can end."""
         mesh, start = self._mesh, self._net.stages["quantise"].start
-        worst, levels = mpq(0), tokens * mesh.size
+        worst, levels = Q(0), tokens * mesh.size
         for row in range(mesh.lo.shape[1]):
             steps = self._steps[row]
             require(len(steps) == levels, f"expected {levels} steps on row {row}", start)
             cores = [core for token in range(tokens) for core in self._cores(token, row)]
             ends = _follow(self._net, steps, cores, top=tokens + 1)
             for level, (step, (lo, hi)) in enumerate(zip(steps, ends, strict=True)):
-                point = mpq(level, mesh.size)
+                point = Q(level, mesh.size)
                 worst = max(worst, hi - point, point - lo)
                 require(16 * mesh.size * worst <= 1, "a core misses its grid point", step.block)
         return worst
@@ -58,8 +57,8 @@ class Quantiser:
         for row in range(mesh.lo.shape[1]):
             maps = self._before[row] + self._steps[row]
             margin = mesh.margin * mesh.step[0, row]
-            below = (-math.inf, mpq(mesh.lo[0, row] - margin))
-            above = (mpq(mesh.hi[0, row] + margin), math.inf)
+            below = (-math.inf, mesh.lo[0, row] - margin)
+            above = (mesh.hi[0, row] + margin, math.inf)
             hulls.extend(image(net, maps, EVERYTHING))  # bounded, or a step has refused it
             sentinels += [image(net, maps, side)[1] for side in (below, above)]
         return Exterior((min(0, *hulls), max(0, *hulls)), max(sentinels))
@@ -67,8 +66,8 @@ class Quantiser:
     def _cores(self, token: int, row: int) -> list[Span]:
         """The cores of an entry's cells, as the first step sees them."""
         mesh = self._mesh
-        lo, step = mpq(mesh.lo[token, row]), mpq(mesh.step[token, row])
-        below, above = map(mpq, mesh.strips)
+        lo, step = mesh.lo[token, row], mesh.step[token, row]
+        below, above = mesh.strips
         maps = [RowMap(0, (), self._net.weights.pos[token, row]), *self._before[row]]
         cores = ((lo + (i + below) * step, lo + (i + 1 - above) * step) for i in range(mesh.size))
         return [image(self._net, maps, core) for core in cores]
@@ -86,8 +85,8 @@ def _follow(net: Network, steps: list[RowMap], cores: list[Span], top: int) -> l
         local = rising and not (slope or offset or step.shift)
         require(local, "expected a step that moves nothing outside its knots", step.block)
     starts = [min(knot - net.gamma * abs(knot) for knot in step.knots) for step in steps]
-    later = [*accumulate(reversed(starts), min, initial=mpq(top))][-2::-1]
-    ends, drift, passed = [], mpq(0), mpq(-top)
+    later = [*accumulate(reversed(starts), min, initial=Q(top))][-2::-1]
+    ends, drift, passed = [], Q(0), Q(-top)
     for step, (lo, hi), limit in zip(steps, cores, later, strict=True):
         lo, hi = lo - drift, hi + drift
         require(passed <= lo and hi <= top, "a core meets the step of another cell", step.block)

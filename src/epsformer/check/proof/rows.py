@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from epsformer.check.proof.network import Exact, Network, require
+from epsformer.numeric.rational import ZERO
 
 Span = tuple[Exact, Exact]
 Relu = tuple[Exact, Exact, Exact]  # (a, b, c) for c·relu(a·t + b), with a != 0
@@ -61,8 +62,7 @@ class RowMap:
         """
         lo, hi = span
         if self.clips_below or self.clips_above:
-            clip, zero = max if self.clips_below else min, self.shift
-            return clip(lo, zero), clip(hi, zero)
+            return self._clipped(lo), self._clipped(hi)
         below, above = isinstance(lo, float), isinstance(hi, float)
         if below or above:
             require(not self.units, "only a shift or a clip at 0 may see huge values", self.block)
@@ -75,6 +75,14 @@ class RowMap:
             return span
         balls = [(t + live.update(t), net.rounding(live.magnitude(t))) for t in live.corners(span)]
         return -net.up(max(r - mid for mid, r in balls)), net.up(max(mid + r for mid, r in balls))
+
+    def _clipped(self, end: Exact) -> Exact:
+        return end if (end > 0) == self.clips_below else ZERO
+
+
+def bounded(span: Span) -> bool:
+    """Whether neither end is infinite."""
+    return not any(isinstance(end, float) for end in span)
 
 
 def image(net: Network, maps: Iterable[RowMap], span: Span) -> Span:

@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq
 from numpy.typing import NDArray
 
 from epsformer.constructions.blocks import Block, Head, Number
 from epsformer.constructions.builder import Builder
 from epsformer.constructions.proof.grid import Grid
+from epsformer.numeric.rational import Q, rational
 
 
 def spread(grid: Grid) -> int:
@@ -45,14 +45,14 @@ def add_context(builder: Builder, grid: Grid, sharpness: int, lift: int) -> None
 
     def extreme(cut: Number, write: int) -> Head:
         """Gives the largest code to a token whose code is above ``cut``, else the smallest."""
-        return Head(query=form, bias=-mpq(cut) / m, key=key, value=form, write={0: write})
+        return Head(query=form, bias=-rational(cut) / m, key=key, value=form, write={0: write})
 
     purpose = (
         f"For each possible column in turn: a token that equals it gains {grid.gain} times the "
         "largest code minus the smallest. The last to move then encodes the whole input."
     )
     with builder.stage("sweep", purpose):
-        half = mpq(1, 2)
+        half = Q(1, 2)
         for token in range(grid.copies):
             for code in range(token * grid.stride, token * grid.stride + grid.columns):
                 heads = (extreme(code - half, grid.gain), extreme(code + half, -grid.gain))

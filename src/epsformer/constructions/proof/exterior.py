@@ -1,10 +1,9 @@
 """The filter, which spreads one token's sentinel to all the tokens."""
 
-from gmpy2 import mpq
-
 from epsformer.constructions.blocks import Block, Head, Number
 from epsformer.constructions.builder import Builder
 from epsformer.constructions.gates import clip_below
+from epsformer.numeric.rational import Q
 
 
 def add_filter(builder: Builder) -> None:
@@ -22,4 +21,4 @@ def add_filter(builder: Builder) -> None:
 
     purpose = "If any entry is the sentinel, set all tokens to 0; otherwise change nothing."
     with builder.stage("filter", purpose):
-        builder.add(soft_minimum(1), *clip_below(rows), soft_minimum(mpq(-1, builder.width + 1)))
+        builder.add(soft_minimum(1), *clip_below(rows), soft_minimum(Q(-1, builder.width + 1)))

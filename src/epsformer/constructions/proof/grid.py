@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from gmpy2 import iroot, mpq
+from gmpy2 import iroot
 
 from epsformer.check.mesh import Mesh
 from epsformer.constructions.blocks import Number, Vector
 from epsformer.constructions.size import UNCOUNTED
+from epsformer.numeric.rational import Q, rationals
 from epsformer.problem import Problem
 
 
@@ -74,7 +75,7 @@ class Grid:
     @property
     def ramp(self) -> Number:
         """ρ, in the unit cube: 2^-``ramp_bits`` of a cell."""
-        return mpq(1, self.size << self.ramp_bits)
+        return Q(1, self.size << self.ramp_bits)
 
     @cached_property
     def mesh(self) -> Mesh:
@@ -84,8 +85,8 @@ class Grid:
         the points that cut its side into m equal parts: the round numbers that people try.
         A lone token without positions gets a spare first cell, which the filter's 0 takes.
         """
-        problem, ramp = self.problem, mpq(1, 1 << self.ramp_bits)
-        lo, hi = (np.frompyfunc(mpq, 1, 1)(end) for end in (problem.lo, problem.hi))
+        problem, ramp = self.problem, Q(1, 1 << self.ramp_bits)
+        lo, hi = rationals(problem.lo), rationals(problem.hi)
         below = np.full(problem.features, ramp * 2**self._pad_bits, object)
         below[0] += problem.tokens == 1 and not problem.positions
         step = (hi - lo).max(axis=0) / (self.size - below - 2 * ramp)

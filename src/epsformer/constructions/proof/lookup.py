@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq
 from numpy.typing import NDArray
 
 from epsformer.constructions.blocks import Number
@@ -12,10 +11,11 @@ from epsformer.constructions.builder import Builder
 from epsformer.constructions.gates import clip_below, guard, shift, three_piece
 from epsformer.constructions.proof.grid import Grid
 from epsformer.model.weights import UNITS
+from epsformer.numeric.rational import Q, exact, rationals
 
 Array = NDArray[Any]
 
-_HALF, _RAMP = mpq(1, 2), mpq(1, 4)  # in codes; the units read 4 times the code, for whole biases
+_HALF, _RAMP = Q(1, 2), Q(1, 4)  # in codes; the units read 4 times the code, for whole biases
 _CLAMP_BITS = 20
 
 
@@ -44,11 +44,11 @@ def add_pulses(builder: Builder, grid: Grid, cells: Array, codes: Array, values:
     features, outputs = grid.problem.features, values.shape[2]
     read = np.array([_code(grid).get(row, 0) for row in range(width)], object)
     states = np.zeros((*cells.shape, width), object)
-    states[..., :features] = grid.mesh.digits(cells).astype(object) * mpq(1, m)
+    states[..., :features] = grid.mesh.digits(cells).astype(object) * Q(1, m)
     states[..., :features] += (np.arange(tokens) % grid.copies).astype(object)[:, None]
     states[..., 0] += (codes - states @ read) / m
-    moves = -states * mpq(1)
-    moves[..., :outputs] += np.frompyfunc(mpq, 1, 1)(values)
+    moves = -states * Q(1)
+    moves[..., :outputs] += rationals(values)
 
     pulse = three_piece([(0, 0), (0, 1), (0, 0)], (-_HALF, _HALF), _RAMP)
     _, knots, jumps = np.array(pulse.relus, object).T
@@ -60,7 +60,7 @@ def add_pulses(builder: Builder, grid: Grid, cells: Array, codes: Array, values:
             w_1=np.tile(read / _RAMP, (UNITS, 1)),
             b_1=-(codes.ravel()[order, None] + knots) / _RAMP,
             w_2=moves.reshape(-1, width, 1)[order] * (jumps * _RAMP),
-            b_2=mpq(0),
+            b_2=Q(0),
         )
     for row in range(width):
         builder.label(row, f"f(x)[:, {row}]" if row < outputs else "0")
@@ -72,9 +72,9 @@ def add_clamp(builder: Builder, values: Array) -> None:
     An input on a strip misses its pulse and arrives as a huge code, so only clips at 0 will do.
     The ends have few bits, so that the shifts return 0 exactly.
     """
-    unit = mpq(2) ** (math.frexp(abs(values).max())[1] - _CLAMP_BITS)
-    lo = math.floor(mpq(min(float(values.min()), 0.0)) / unit) * unit
-    hi = math.ceil(mpq(max(float(values.max()), 0.0)) / unit) * unit
+    unit = Q(2) ** (math.frexp(abs(values).max())[1] - _CLAMP_BITS)
+    lo = math.floor(exact(min(float(values.min()), 0.0)) / unit) * unit
+    hi = math.ceil(exact(max(float(values.max()), 0.0)) / unit) * unit
     rows = range(values.shape[2])
     purpose = "Keep the output in the table's range, even for inputs between cells."
     with builder.stage("clamp", purpose):

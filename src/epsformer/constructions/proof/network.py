@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq
 from numpy.typing import NDArray
 
 from epsformer.check.mesh import Cells
@@ -48,7 +47,7 @@ def lookup_network(
     add_pulses(builder, grid, cells, codes, values)
     add_clamp(builder, values)
 
-    mesh, text = grid.mesh, np.frompyfunc(lambda value: format_rational(mpq(value)), 1, 1)
+    mesh, text = grid.mesh, np.frompyfunc(format_rational, 1, 1)
     constants = {
         "ramp width ρ": grid.ramp,
         "sweep gain C": grid.gain,

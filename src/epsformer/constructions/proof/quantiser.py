@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq
 from numpy.typing import NDArray
 
 from epsformer.constructions.builder import Builder
 from epsformer.constructions.gates import affine, guard, three_piece
 from epsformer.constructions.proof.grid import Grid
+from epsformer.numeric.rational import Q
 
 
 def positions(grid: Grid) -> NDArray[Any]:
@@ -23,10 +23,10 @@ def positions(grid: Grid) -> NDArray[Any]:
 def add_quantiser(builder: Builder, grid: Grid) -> None:
     """Each entry becomes i/m (plus j for token j, with positions), or the sentinel -M."""
     mesh, tagged = grid.mesh, grid.problem.positions
-    sides = {row: mpq(side) for row, side in enumerate(mesh.hi[0] - mesh.lo[0])}
+    sides = dict(enumerate(mesh.hi[0] - mesh.lo[0]))
     if not tagged:
         with builder.stage("guard", "Pull inputs far outside the box in, so none can overflow."):
-            corners = dict(enumerate(map(mpq, mesh.lo[0])))
+            corners = dict(enumerate(mesh.lo[0]))
             builder.add(*guard({r: (a - sides[r], a + 2 * sides[r]) for r, a in corners.items()}))
         _label(builder, sides, "x[:, {}], guarded")
 
@@ -44,7 +44,7 @@ def add_quantiser(builder: Builder, grid: Grid) -> None:
 
     purpose = f"Round each entry down to a multiple of 1/{grid.size}, one interval a block."
     with builder.stage("quantise", purpose):
-        step = mpq(1, grid.size)
+        step = Q(1, grid.size)
         points = [level * step for level in range(grid.copies * grid.size)]
         gates = [three_piece([(0, 0), (-1, g), (0, 0)], (g, g + step), grid.ramp) for g in points]
         builder.add(*(gate.block({row: 1}, {row: 1}) for row in sides for gate in gates))
