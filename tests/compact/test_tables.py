@@ -97,6 +97,7 @@ SWAPPED = [[[0.0], [1.0]], [[5.0], [6.0]], [[1.0], [0.0]]]
     ("table", "positions", "message"),
     [
         (Table([3, 1, 2, 1], [0, 5, 0, 6]), None, "rows 1 and 3 contradict each other"),
+        (Table([3, 1, 2, 1, 3, 3, 2], [0, 5, 0, 6, 1, 0, 0]), None, "involve 5 of the 7 rows"),
         (Table([0, 1, 1e-15], [0, 0, 1]), None, "rows 0 and 2 cannot be told apart"),
         (Table(SWAPPED, [1, 2, 3]), False, "without positions, rows 0 and 2 contradict"),
         (Table([[[4.0], [4.0]]], [[[1], [2]]]), False, "row 0 contradicts itself"),

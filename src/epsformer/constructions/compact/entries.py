@@ -78,7 +78,14 @@ def _separate(problem: Problem, table: Table) -> tuple[Projection, Array, Array,
         shared = order[starts[entry] : np.append(starts, len(order))[entry + 1]]
         pair = sorted(shared[[outputs[shared, column].argmin(), outputs[shared, column].argmax()]])
         if pair in met or len(met) + 1 == _DIRECTIONS:
-            raise _conflict(problem, table, pair, int(column))
+            clashing = (high - low).max(axis=1) > 2 * (problem.eps or 0.0)
+            rows = np.unique(
+                order[clashing.repeat(np.diff(starts, append=len(order)))] // problem.tokens
+            )
+            raise EpsformerError(
+                f"{_conflict(problem, table, pair, int(column))}. Such clashes involve "
+                f"{len(rows):,} of the {len(table.inputs):,} rows"
+            )
         met.append(pair)
 
 
@@ -92,7 +99,7 @@ def _group(members: Array) -> tuple[Array, Array]:
     return order, np.flatnonzero(np.diff(keys[order], prepend=-1))
 
 
-def _conflict(problem: Problem, table: Table, pair: list[int], column: int) -> EpsformerError:
+def _conflict(problem: Problem, table: Table, pair: list[int], column: int) -> str:
     (a, i), (b, j) = (divmod(int(token), problem.tokens) for token in pair)
     x, y = table.inputs[a], table.inputs[b]
     clash = (
@@ -102,7 +109,7 @@ def _conflict(problem: Problem, table: Table, pair: list[int], column: int) -> E
     rows = table.describe_rows(*sorted({a, b}))
     same_token = (x[i] == y[j]).all()
     if a != b and i == j and (x == y).all():
-        return EpsformerError(
+        return (
             f"{rows} contradict each other: their inputs are equal, but {clash}. "
             "Drop one, or raise eps to over half the difference"
         )
@@ -112,9 +119,9 @@ def _conflict(problem: Problem, table: Table, pair: list[int], column: int) -> E
             if a == b
             else f"{rows} contradict each other: they hold the same tokens"
         )
-        return EpsformerError(f"without positions, {cause}, but {clash}. Allow positions")
+        return f"without positions, {cause}, but {clash}. Allow positions"
     which = f"tokens {i} and {j} of {rows}" if a == b else rows
-    return EpsformerError(
+    return (
         f"{which} cannot be told apart: their inputs differ by too small a share of the table's "
         f"range for float64, but {clash}. Drop one, or rescale the inputs (by a logarithm, say)"
     )
