@@ -24,7 +24,7 @@ def exact(value: float) -> Q:
 
 def rational(value: Any) -> Q:
     """The value of an integer, a finite float, or a rational of any library."""
-    if isinstance(value, Q):
+    if isinstance(value, fmpq):
         return value
     if isinstance(value, float | np.floating):
         return exact(float(value))

@@ -5,12 +5,12 @@ from typing import Any
 
 import gmpy2
 import numpy as np
+from flint import fmpq
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
 from epsformer.model.data import ModelData
 from epsformer.model.exact import MAX_BITS
-from epsformer.numeric.rational import Q
 from epsformer.runtime import scalar
 
 _exp = np.frompyfunc(gmpy2.exp, 1, 1)
@@ -35,7 +35,7 @@ def states(
 
 def to_mpfr(value: Any) -> Any:
     """A float or a rational, rounded once to the current precision."""
-    if isinstance(value, Q):
+    if isinstance(value, fmpq):
         value = gmpy2.mpq(int(value.p), int(value.q))
     return gmpy2.mpfr(value, 0)
 
