@@ -52,7 +52,10 @@ class Runner:
         self._dtype = data.weights.pos.dtype
         self._outputs = data.problem.outputs
         self._default = "multiprecision" if data.certificate.needs_multiprecision else "kernel"
-        self._step = max(1, _PIECE_VALUES // (data.problem.tokens * data.weights.width))
+        tokens, ends = data.problem.tokens, max(data.problem.features, self._outputs)
+        self._step = max(1, _PIECE_VALUES // (tokens * ends))  # the kernel holds no batch's stream
+        # A number as an object takes many times the bytes.
+        self._object_step = max(1, _PIECE_VALUES // (16 * tokens * data.weights.width))
 
     def __call__(self, x: Array, runtime: str) -> Array:
         runtime = self._default if runtime == "auto" else self._confirm(runtime)
@@ -73,10 +76,6 @@ class Runner:
         from epsformer.runtime import ideal
 
         return self._in_pieces(partial(ideal.forward, self._data), x, self._object_step)
-
-    @property
-    def _object_step(self) -> int:
-        return max(1, self._step // 16)  # a number as an object takes many times the bytes
 
     @cached_property
     def _kernel(self) -> Callable[[Array, int], Array]:

@@ -6,16 +6,31 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Source:
+    """The text of a Python file, and the name in it of a function or a token program."""
+
+    text: str
+    name: str
+
+
+@dataclass(frozen=True)
 class Demo:
-    """``f`` is a formula, or returns the text of a CSV file whose last column is the output."""
+    """``f`` is a formula or Python, or returns the text of a CSV file that ends in the output."""
 
     about: str
-    f: str | Callable[[], str]
+    f: str | Source | Callable[[], str]
     tokens: int = 1
     features: int = 1
     domain: tuple[float, float] = (-1, 1)
     eps: float = 1e-6
     method: str = "auto"
+    architecture: str | None = None
+    example: str | None = None  # of `epsformer.rasp.library.gallery`, which has its other arguments
+
+
+def _program(name: str, about: str) -> Demo:
+    text = f'from epsformer.rasp import library\n\nprogram = library.gallery()["{name}"].program\n'
+    return Demo(f"tokens: {about}", Source(text, "program"), example=name)
 
 
 def _gcd_table() -> str:

@@ -66,7 +66,7 @@ def choose_norm(norm: Norm | None, method: Method, is_table: bool) -> Norm:
     if norm == "sup":
         raise EpsformerError(
             f"method {method!r} bounds an L_p error, never the worst case, which it misses "
-            "between cells: give a norm p >= 1, or leave norm and mesh out and use method "
+            "between cells: give a norm p >= 1. Or leave out mesh and lipschitz, and use method "
             "'circuit' or, for a callable that cannot be traced, 'fit'"
         )
     return 2.0 if norm is None else norm

@@ -148,19 +148,21 @@ def _callable(problem: Problem, f: Callable[[Any], Any], job: Job) -> tuple[Prob
 
 
 def _untraced(problem: Problem) -> str:
-    """What to do with a callable that cannot be traced."""
-    advice = "Method 'circuit' needs a function that can be traced"
+    """What to do with a callable that cannot be traced: only what takes the rest of the request."""
+    advice = ["Method 'circuit' needs a function that can be traced, as NumPy's operations can"]
     if problem.causal or problem.shorter:
-        return f"{advice}, and no other has a mask or a range of lengths: write it with NumPy"
+        return f"{advice[0]}, and no other method has a mask or a range of lengths"
     if problem.features <= MAX_FIT_INPUTS:
-        advice += (
-            f'. method="fit" takes a smooth callable of up to {MAX_FIT_INPUTS} inputs, or one '
+        advice.append(
+            f'method="fit" takes a smooth callable of up to {MAX_FIT_INPUTS} inputs, or one '
             "applied to each token, to a small eps; its error is then measured, not proved"
         )
-    return (
-        f"{advice}. Method 'compact' takes any callable, at a coarse eps or mesh: it gives an L_p "
-        "bound that rests on the lipschitz constant that you give, or without one, an estimate"
-    )
+    if problem.architecture == NARROW and problem.dtype == "float64":
+        advice.append(
+            "Method 'compact' takes any callable, but only to a coarse eps: it gives an L_p bound "
+            "that rests on the lipschitz constant that you give, or without one, an estimate"
+        )
+    return ". ".join(advice)
 
 
 def _warn_unused(subject: str, **arguments: object) -> None:

@@ -12,6 +12,7 @@ from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData
 from epsformer.problem import Problem
 from epsformer.problem.shorter import PackedGraphs, pack
+from epsformer.program.tokens import TokenProgram
 
 TABLE_INPUTS = "table.inputs"
 TABLE_OUTPUTS = "table.outputs"
@@ -99,12 +100,23 @@ def _function(problem: Problem, format: int) -> dict[str, Any]:
         graph = to_json(problem.graph)
         names = {"names": names_to_json(problem.graph)} if format > 1 else {}
         return {"kind": "graph", "name": name, "formula": problem.formula, "graph": graph} | names
-    if problem.token_program is not None:
-        return {"kind": "tokens", "name": name, "program": problem.token_program.to_json()}
+    if (program := problem.token_program) is not None:
+        return {"kind": "tokens", "name": name, **token_ends(program), "program": program.to_json()}
     if problem.table is not None:
         sides = {key: getattr(problem.table, key) for key in TABLE_NAMES}
         return {"kind": "table", "name": name} | sides
     return {"kind": "black box", "name": name, "lipschitz": _float(problem.lipschitz)}
+
+
+def token_ends(program: TokenProgram) -> dict[str, Any]:
+    """The values that the rows of ``embed`` and ``unembed`` stand for, for other readers."""
+    return {"vocab": _plain(program.vocab), "labels": _plain(program.labels)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return str(value) if isinstance(value, float) and not np.isfinite(value) else value
 
 
 def _domain(problem: Problem) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from epsformer.formula.graph import Graph
 from epsformer.formula.serialise import from_json, with_names
 from epsformer.model.certificate import Certificate
 from epsformer.model.file.document import Record
-from epsformer.model.file.encode import TABLE_INPUTS, TABLE_NAMES, TABLE_OUTPUTS
+from epsformer.model.file.encode import TABLE_INPUTS, TABLE_NAMES, TABLE_OUTPUTS, token_ends
 from epsformer.model.file.tensors import Tensors, expect
 from epsformer.problem import Architecture, Problem, Table, options
 from epsformer.problem.architecture import NARROW
@@ -38,8 +38,11 @@ def _token_problem(content: Record) -> Problem:
     function = content.record("function")
     expect("function.kind", "tokens", function.text("kind"))
     network = _network(content, sample_shape(content["tokens"], 1)[0])
+    program = TokenProgram.from_json(function["program"])
+    for key, values in token_ends(program).items():
+        expect(f"function.{key}", values, function[key])
     problem = token_problem(
-        TokenProgram.from_json(function["program"]),
+        program,
         architecture=network.pop("architecture"),
         eps=content.size("eps"),
         dtype=content.choice("dtype", options.DTYPES),
