@@ -1,5 +1,6 @@
 """An expression on an interval, as Taylor polynomials on cells, each with a proved error."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import deque
 from contextlib import AbstractContextManager
@@ -44,8 +45,8 @@ class Cell:
     error: arb
     values: Extent | None  # None if f is defined nowhere here
     doubt: bool  # whether f may be undefined somewhere here
-    branching: bool  # whether some test may change its outcome here
-    blame: tuple[int, Extent] | None  # the value at fault, and its node's argument if that is bad
+    limit: arb  # of f towards the origin
+    gap: float | None  # between the branches, if some test may change its outcome here
     work: int
 
     @property
@@ -56,22 +57,19 @@ class Cell:
 @lru_cache(maxsize=8192)
 def cell(dag: Dag, lo: Q, hi: Q, origin: Q, bits: int = PRECISION) -> Cell:
     """The cell [lo, hi] about ``origin``, which is its middle or one of its ends."""
-    span, radius = Span(lo, hi), (lo if origin == hi else hi) - origin
+    radius = (lo if origin == hi else hi) - origin
     t, anchored = fmpq_poly([origin, radius]), lo < hi and origin in (lo, hi)
     jets: list[Jet] = []
     choices: list[int] = []
-    doubt, blame, work = False, None, 0
+    doubt, work = False, 0
     with ball_arithmetic(bits, TERMS):
         for case in range(MAX_CASES + 1):
             reading = Reading(dag, t, anchored, choices)
             try:
                 jets.append(reading.calculus.plain(reading.value(len(dag.nodes))))
-                if (suspect := reading.doubt or reading.unbounded) is not None:
-                    blame = blame or (suspect, EVERYTHING)
-            except Nowhere as fault:
-                doubt, blame = True, (fault.value, fault.argument)
-            doubt, work = doubt or reading.doubt is not None, work + reading.work
-            choices = reading.choices
+            except Nowhere:
+                doubt = True
+            doubt, work, choices = doubt or reading.doubt, work + reading.work, reading.choices
             while choices and choices[-1] + 1 == reading.counts[len(choices) - 1]:
                 choices.pop()
             if not choices:
@@ -80,7 +78,12 @@ def cell(dag: Dag, lo: Q, hi: Q, origin: Q, bits: int = PRECISION) -> Cell:
             if case == MAX_CASES:
                 jets, doubt = [reading.calculus.jet(EVERYTHING)], True
         values, polynomial, error = _model(jets, smooth=case == 0)
-    return Cell(span, origin, radius, polynomial, error, values, doubt, case > 0, blame, work)
+        limit = values.ball if values else arb(0)
+        if case == 0 and jets and jets[0].series is not None:
+            limit = jets[0].series[0][0]
+        gaps = [max(float(a.values.lo - b.values.hi), 0.0) for a in jets for b in jets]
+    gap = max(gaps, default=0.0) if case else None
+    return Cell(Span(lo, hi), origin, radius, polynomial, error, values, doubt, limit, gap, work)
 
 
 def _model(jets: list[Jet], *, smooth: bool) -> tuple[Extent | None, arb_poly, arb]:
@@ -101,6 +104,11 @@ def _model(jets: list[Jet], *, smooth: bool) -> tuple[Extent | None, arb_poly, a
         if remainder < error:
             terms, error = [at[k].mid() for k in range(last)], remainder
     return values, arb_poly(terms), error
+
+
+def resolution(goal: float) -> Q:
+    """The tolerance of a cover that is to measure errors of about ``goal``."""
+    return _TWO ** (math.frexp(goal)[1] - 7) if goal > 0 else _TINY
 
 
 @lru_cache(maxsize=64)
@@ -128,6 +136,8 @@ def cover(dag: Dag, span: Span, tolerance: Q, relative: bool = False) -> tuple[C
                     here = found.values.abs().lo
                     size = max(size, here) if hi - lo > span.width / 256 else size
                     allowed *= max(size, here)
+                    if found.gap is not None:  # to find even a small jump, but only roughly where
+                        allowed = INFINITY if hi - lo <= near_pole * 2**20 else arb(-1)
                 if work > WORK or _settled(found, allowed, near_pole):
                     done.append(found)
                     continue

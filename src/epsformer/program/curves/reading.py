@@ -17,10 +17,7 @@ _SLOW = 64  # s^(1/_SLOW) · |log s| <= _SLOW on (0, 1], for a logarithm to any 
 
 
 class Nowhere(Exception):
-    """The node that makes ``value`` is undefined on the whole cell, given its ``argument``."""
-
-    def __init__(self, value: int, argument: Extent) -> None:
-        self.value, self.argument = value, argument
+    """A value that is needed is undefined on the whole cell."""
 
 
 class Reading:
@@ -33,8 +30,7 @@ class Reading:
         self.dag, self.t, self.calculus = dag, t, Calculus(anchored)
         self.choices = list(choices)
         self.counts: list[int] = []  # of options, at each undecided test
-        self.doubt: int | None = None  # the first value that may be undefined somewhere
-        self.unbounded: int | None = None  # the first that may be infinite
+        self.doubt = False  # whether some value may be undefined somewhere
         self.work = 0
         self._jets: dict[int, Jet] = {}
 
@@ -43,11 +39,9 @@ class Reading:
             if index in self.dag.polynomials:
                 jet = self.line(Line.of(index))
             else:
-                jet = self._node(index, self.dag.nodes[index - 1])
-            if self.doubt is not None:  # a series needs bounds that hold on the whole cell
+                jet = self._node(self.dag.nodes[index - 1])
+            if self.doubt:  # a series needs bounds that hold on the whole cell
                 jet = jet._replace(series=None)
-            if self.unbounded is None and not jet.values.finite:
-                self.unbounded = index
             self._jets[index] = jet
         return self._jets[index]
 
@@ -78,7 +72,7 @@ class Reading:
             self.choices.append(0)
         return options[self.choices[len(self.counts) - 1]]
 
-    def _node(self, index: int, node: Node) -> Jet:
+    def _node(self, node: Node) -> Jet:
         calculus, a = self.calculus, self.line(node.args[0])
         match node.op:
             case "square":
@@ -111,7 +105,7 @@ class Reading:
             case "curve" if node.detail.name in ("floor", "ceil"):
                 return self._stairs(node.args[0], 1 if node.detail.name == "floor" else -1)
             case "curve":
-                return self._curve(index, node.detail, a)
+                return self._curve(node.detail, a)
         return a
 
     def _stairs(self, line: Line, sign: int) -> Jet:
@@ -131,20 +125,20 @@ class Reading:
         last -= first < last and signs(last) == [-1]
         return calculus.constant(arb(sign * self._choose(range(first, last + 1))))
 
-    def _curve(self, index: int, curve: Curve, a: Jet) -> Jet:
+    def _curve(self, curve: Curve, a: Jet) -> Jet:
         calculus, plain = self.calculus, self.calculus.plain(a)
         exponent = {"power": exact(curve.parameter), "cbrt": Q(1, 3)}.get(curve.name)
         whole = exponent is not None and exponent.q == 1 and exponent >= 0 and a.power == 0
         if (exponent is not None and not whole) or curve.name in primitives.LOGARITHMS:
             a = calculus.reduced(a)
             if a.power != 0 and a.factor.nonzero:
-                g = self._smooth(index, curve, Jet(a.factor, ZERO, a.factor, a.series))
+                g = self._smooth(curve, Jet(a.factor, ZERO, a.factor, a.series))
                 values = primitives.image(curve, a.values)[0] or EVERYTHING
                 if exponent is not None:  # (s^p g)^e = s^(pe) g^e
                     return calculus.jet(values, g.series, a.power * exponent, g.values)
                 tail = Extent.of(arb(-_SLOW * a.power)).hull(Extent.of(arb(0)))  # of p log s
                 return calculus.jet(values, None, -ONE / _SLOW, g.values.times(UNIT).plus(tail))
-        result = self._smooth(index, curve, plain)
+        result = self._smooth(curve, plain)
         if result.series is None and a.power > 0 and a.values.finite:
             ends = arb(0), a.values.ball.union(arb(0))
             at, over = (primitives.series(curve, arb_series([e, 1], prec=TERMS)) for e in ends)
@@ -153,7 +147,7 @@ class Reading:
                 return calculus.jet(result.values, None, a.power, factor)
         return result
 
-    def _smooth(self, index: int, curve: Curve, a: Jet) -> Jet:
+    def _smooth(self, curve: Curve, a: Jet) -> Jet:
         """The curve of a jet whose power is 0."""
         series = None
         if (
@@ -164,7 +158,6 @@ class Reading:
             series = None if at is None else (at, over)
         values, total = primitives.image(curve, a.values, None if series is None else series[1][0])
         if values is None:
-            raise Nowhere(index, a.values)
-        if not total and self.doubt is None:
-            self.doubt = index
+            raise Nowhere
+        self.doubt |= not total
         return self.calculus.jet(values, series if total else None)

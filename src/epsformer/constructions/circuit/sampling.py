@@ -1,0 +1,56 @@
+"""A curve's values for the fitters, and the places that they must not overlook."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from epsformer.numeric.functions import Array
+from epsformer.numeric.rational import Span, nearest
+from epsformer.program.curve import Curve, Tabulated
+from epsformer.program.curves import Expression, dag_of
+from epsformer.program.curves.cover import Cell, cover, resolution
+from epsformer.program.curves.jets import TERMS
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """``landmarks`` ascend. They crowd at kinks, and the curve is simple between any two."""
+
+    evaluate: Callable[[Array], Array]
+    landmarks: Array
+
+
+def sampler(curve: Curve, support: Sequence[Span], goal: float) -> Sampler:
+    """An expression is read from the Taylor models that the checker will use, as floats may fail.
+
+    Raises FloatingPointError if those could not be made accurate enough.
+    """
+    if not isinstance(curve, Expression):
+        knots = curve.series.knots if isinstance(curve, Tabulated) else np.empty(0)
+        return Sampler(curve.evaluate, knots)
+    parts = (cover(dag_of(curve), part, resolution(goal)) for part in support)
+    cells = [cell for cells in parts for cell in cells if cell.values is not None]
+    if not cells or not all(cell.error <= goal for cell in cells):
+        raise FloatingPointError("the curve needs too many pieces")
+    cells = [cell for cell in cells if cell.span.width > 0] or cells
+    edges = [nearest(end) for cell in cells for end in (cell.span.lo, cell.span.hi)]
+    return Sampler(_piecewise(cells), np.unique(edges))
+
+
+def _piecewise(cells: Sequence[Cell]) -> Callable[[Array], Array]:
+    stops = np.array([nearest(cell.span.hi) for cell in cells[:-1]])
+    origins = np.array([nearest(cell.origin) for cell in cells])
+    radii = np.array([nearest(cell.radius) or 1.0 for cell in cells])
+    terms = np.array([[float(cell.polynomial[k]) for cell in cells] for k in range(TERMS)])
+    terms = terms[: 1 + max(0, *(cell.polynomial.degree() for cell in cells))]
+
+    def evaluate(t: Array) -> Array:
+        number = np.searchsorted(stops, t)
+        s = np.clip((t - origins[number]) / radii[number], -1, 1)
+        total = terms[-1][number]
+        for row in terms[-2::-1]:
+            total = total * s + row[number]
+        return total
+
+    return evaluate

@@ -1,0 +1,46 @@
+"""What a cover shows of a curve: its jumps, the places where it has no value, and its poles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+
+from epsformer.numeric.rational import Span
+from epsformer.program.curves.cover import Cell, cover, precise
+from epsformer.program.curves.dag import Dag
+from epsformer.program.curves.enclosure import ROUGHLY
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Only ``bounded`` and ``unbounded`` are proved: f is defined nowhere else."""
+
+    bounded: list[list[Cell]]  # each a run of neighbours
+    unbounded: list[Cell]
+    jumps: list[tuple[Span, float]]  # each with its size
+    holes: list[Span]  # within or at the ends of runs: where f may have no value, but is bounded
+
+
+@lru_cache(maxsize=64)
+def survey(dag: Dag, span: Span) -> Survey:
+    cells = cover(dag, span, ROUGHLY, True)
+    points = [c for c in cells if c.values is None and c.span.width == 0]
+    others = [c for c in cells if c.values is not None or c.span.width > 0]
+    runs = [list(run) for bounded, run in groupby(others, lambda c: c.bounded) if bounded]
+    holes = [c.span for run in runs for c in run if c.doubt]
+    for point in (c.span for c in points):
+        holes += [point] * any(run[0].span.lo <= point.lo <= run[-1].span.hi for run in runs)
+    with precise():
+        jumps = [jump for run in runs for jump in _jumps(run)]
+    unbounded = [c for c in others if c.values is not None and not c.bounded]
+    return Survey(runs, unbounded, jumps, sorted(holes, key=lambda hole: hole.lo))
+
+
+def _jumps(run: Sequence[Cell]) -> list[tuple[Span, float]]:
+    """Within a cell on which a test changes, and between the cells at a mark."""
+    found = [(cell.span, cell.gap) for cell in run if cell.gap]
+    for mark, sides in groupby(run, lambda cell: cell.origin):
+        limits = [cell.limit for cell in sides]
+        if size := max(float((a - b).abs_lower()) for a in limits for b in limits):
+            found.append((Span(mark, mark), size))
+    return found
