@@ -10,12 +10,10 @@ import epsformer
 from epsformer.model.certificate import format_bound
 from epsformer.model.data import RowLabel, Stage
 from epsformer.model.weights import Weights, shapes
-from epsformer.report import render, steps
+from epsformer.report import outline, render
 from epsformer.report.measure import Cloud, measure
 from epsformer.report.target import choose_sample
-from epsformer.report.walk import walk
-from epsformer.runtime import reference
-from tests.report.models import CASES, model, page, stream_of, with_text
+from tests.report.models import CASES, model, page, random_model, stored, with_text
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -23,38 +21,12 @@ def test_the_page_states_the_certificate_and_every_stage(name):
     html, compiled = page(name), model(name)
     sign = "≈" if compiled.certificate.basis == "sampled" else "≤"
     assert f"{sign}&nbsp;{format_bound(compiled.certificate.bound)}<" in html
-    assert ("is at most" in html) == (sign == "≤")
-    shown = [(step["start"], step["stop"]) for step in stream_of(html)["stages"][1:]]
+    assert ("is estimated at" in html) == (sign == "≈")
+    assert stored(html, "data")["isLive"]
+    shown = [(step["start"], step["stop"]) for step in stored(html, "data")["stages"][1:]]
     assert shown == [(stage.start, stage.stop) for stage in compiled.stages]
-    assert ("four moves" in html) == name.startswith("proof")
+    assert ("<h2>The proof in four moves" in html) == name.startswith("proof")
     assert "://" not in html and len(html.encode()) < 2_000_000
-
-
-@pytest.mark.parametrize("name", ["circuit", "float32", "proof", "compact, where", "table"])
-@pytest.mark.parametrize("by", ["stage", "block"])
-def test_the_stream_is_the_models_trace(name, by):
-    compiled, stream = model(name), stream_of(page(name))
-    trace = compiled.trace(choose_sample(compiled.data.problem, None), by=by)
-    for step, state, names in zip(stream[by + "s"], trace.states, trace.rows, strict=True):
-        for row in step["rows"]:
-            shown = list(map(float, row["values"]))
-            assert shown == pytest.approx(state[:, row["row"]], rel=1e-2, abs=1e-5)
-            assert stream["names"][row["name"]][:150] == names[row["row"]][:150]
-
-
-@pytest.mark.parametrize("name", ["proof", "many tokens"])
-def test_attention_is_the_reference_pattern(name):
-    weights, x = model(name).weights, choose_sample(model(name).data.problem, None)
-    states = list(reference.states(weights, x[None]))
-    shown = [step["attention"] for step in stream_of(page(name))["stages"] if step["attention"]]
-    assert shown
-    for attention in shown:
-        layer = weights.attn_block.tolist().index(attention["block"])
-        pattern = reference.attention_pattern(weights, layer, states[attention["block"]])[0]
-        for head in attention["heads"]:
-            shares = np.array(head["weights"], float)
-            assert shares[:, :8] == pytest.approx(pattern[head["head"], :8, :8], abs=1e-3)
-            assert shares.sum(axis=1) == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -86,24 +58,25 @@ def test_the_integral_of_a_constant_error():
         assert estimate == pytest.approx(3 * 8 ** (1 / 3), rel=1e-6)
 
 
-def test_each_move_of_the_proof_makes_its_point():
-    data, x = model("proof").data, np.array([[-0.7], [0.3]])
-    quantise, filtering, context, lookup = (
-        [dict(example.matrices) for example in move.examples]
-        for move in walk(data, x, steps.output(steps.record(data, x)))
-    )
-    assert quantise[0]["cells"] == [["0", "0.6"]]
-    assert np.array(filtering[0]["after"], float) == pytest.approx(np.array([[0, 0.6]]), abs=1e-9)
-    assert filtering[1]["after"] == [["0", "0"]]
-    assert float(context[0]["codes"][0][0]) != float(context[1]["codes"][0][0])
-    assert np.array(lookup[0]["output"], float) == pytest.approx(model("proof")(x).T, rel=1e-4)
+def test_the_plots_shade_the_excluded_cells():
+    sweep, _ = measure(model("proof").data, np.array([[0.2], [0.7]]))
+    shaded = sweep.values[sweep.excluded]
+    assert (shaded.min(), shaded.max()) == pytest.approx((4 / 6, 5 / 6), abs=0.01)
+    data = model("compact, where").data
+    sweep, _ = measure(data, np.array([[0.2], [0.7]]))
+    plain = (sweep.inside > 0) & ~sweep.excluded
+    assert sweep.error[plain].max() <= data.certificate.interior_error
+    assert sweep.excluded.any()
 
 
-def test_a_black_box_is_never_called_and_a_saved_model_gives_the_same_page(tmp_path):
+@pytest.mark.parametrize("claims", [{}, {"mesh": "six", "lo": 1, "hi": [["1/0"]], "strips": []}])
+def test_a_model_with_damaged_claims_still_has_a_page(claims):
+    html = render(replace(model("proof").data, claims=claims))
+    assert stored(html, "data")["region"]["mesh"] is None and "<h2>The proof" not in html
+
+
+def test_a_saved_model_gives_the_same_page(tmp_path):
     data = model("sampled").data
-    assert render(replace(data, problem=replace(data.problem, function=pytest.fail))) == page(
-        "sampled"
-    )
     model("sampled").save(tmp_path / "m.safetensors")
     epsformer.load(tmp_path / "m.safetensors").report(tmp_path / "m.html")
     assert (tmp_path / "m.html").read_text(encoding="utf-8") == page("sampled")
@@ -120,8 +93,9 @@ def test_matplotlibs_settings_neither_matter_nor_change():
 
 def test_a_sample_is_shown_or_refused():
     data = model("compact, where").data
-    first = stream_of(render(data, [[0.25], [1e308]]))["stages"][0]
-    assert first["rows"][0]["values"] == ["0.25", "1e+308"]
+    assert stored(render(data, [[0.25], [1e308]]), "data")["sample"] == [[0.25], [1e308]]
+    with pytest.raises(epsformer.EpsformerError, match=r"n in range\(1, 13\), got \(13, 2\)"):
+        render(random_model(True), np.zeros((13, 2)))
     for sample, message in ([1, 2], r"shape \(2, 1\)"), ([[1], [np.nan]], "finite"):
         with pytest.raises(epsformer.EpsformerError, match=message):
             render(data, sample)
@@ -146,5 +120,6 @@ def test_the_page_is_small_at_any_size(depth, width):
     )
     html = render(replace(data, weights=weights, stages=stages, labels=labels))
     assert len(html.encode()) < 5_000_000
-    shown = stream_of(html)["stages"]
-    assert len(shown) <= steps.MAX_STEPS + 1 and shown[-1]["stop"] == depth
+    assert ("too large to run in the page" in html) == (depth > 170)
+    shown = stored(html, "data")["stages"]
+    assert len(shown) <= outline.MAX_STEPS + 1 and shown[-1]["stop"] == depth

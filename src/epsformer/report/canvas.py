@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 INK, MODEL, TARGET, BOUND, SHADE = "#1c2433", "#2456c9", "#f0b04a", "#c2372e", "#eceef2"
+EXCLUDED = "#fbd9bd"
 
 _STYLE: dict[Any, Any] = {
     "axes.edgecolor": "#aab1bf",

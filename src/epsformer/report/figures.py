@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData
-from epsformer.report.canvas import BOUND, MODEL, SHADE, TARGET, image
+from epsformer.report.canvas import BOUND, EXCLUDED, MODEL, SHADE, TARGET, image
 from epsformer.report.measure import Cloud, Sweep
 from epsformer.report.target import Floats
 
@@ -29,9 +29,11 @@ def plots(data: ModelData, sweep: Sweep | None, cloud: Cloud | None) -> list[Plo
     problem, certificate, found = data.problem, data.certificate, []
     points = "rows" if problem.table is not None else "random inputs"
     if sweep is not None:
-        caption = f"The sample below, with only x{list(sweep.entry)} moved."
+        caption = f"The opening sample, with only x{list(sweep.entry)} moved."
         if not sweep.inside.all():
             caption += " Grey is outside the domain."
+        if sweep.excluded.any():
+            caption += " Orange is the excluded set."
         if problem.graph is None:
             caption += " The function is a black box, so only the model is drawn."
         title = "Model" if problem.graph is None else "Target and model"
@@ -44,6 +46,8 @@ def plots(data: ModelData, sweep: Sweep | None, cloud: Cloud | None) -> list[Plo
     if cloud is None:
         return found
     count = f"{len(cloud.model):,} {points}"
+    if problem.shorter:
+        count += f" of {problem.tokens:,} tokens"
     if sweep is None or problem.graph is None:
         caption = f"Outputs on {count}. A perfect model lies on the line."
         found.append(Plot("Model against target", caption, image(partial(_pairs, cloud))))
@@ -67,10 +71,10 @@ def _drawable(values: Floats) -> Floats:
 
 
 def _along(axes: Axes, sweep: Sweep) -> Floats:
-    """Set up the horizontal axis, and shade what is outside K."""
-    x, outside = _drawable(sweep.values), sweep.inside == 0
-    place = axes.get_xaxis_transform()
-    axes.fill_between(x, 0, 1, where=outside.tolist(), transform=place, color=SHADE, linewidth=0)
+    """Set up the horizontal axis, and shade what is outside K or excluded."""
+    x, place = _drawable(sweep.values), axes.get_xaxis_transform()
+    for mask, colour in (sweep.inside == 0, SHADE), (sweep.excluded, EXCLUDED):
+        axes.fill_between(x, 0, 1, where=mask.tolist(), transform=place, color=colour, linewidth=0)
     axes.set_xlabel(f"input x{list(sweep.entry)}")
     axes.margins(x=0)
     return x

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from epsformer.check.mesh.points import probes
 from epsformer.check.mesh.table import PROBED
 from epsformer.model.data import ModelData
 from epsformer.problem import Problem
-from epsformer.report import running
+from epsformer.report import grid, running
 from epsformer.report.target import Floats, as_run, in_k, target
 
 _SWEEP_POINTS = 600
@@ -26,6 +27,7 @@ class Sweep:
     output: tuple[int, int]
     values: Floats
     inside: Floats  # K
+    excluded: NDArray[np.bool_]  # the cells of K in which a grid model promises no worst case
     model: Floats
     target: Floats  # NaN where unknown
     error: Floats  # the largest over all outputs
@@ -56,7 +58,7 @@ class Cloud:
 
 
 def measure(data: ModelData, sample: Floats) -> tuple[Sweep | None, Cloud | None]:
-    """Run the weights once on both sets of inputs. Either is None where it has nothing to show."""
+    """Run the weights on both sets of inputs. Either is None where it has nothing to show."""
     problem = data.problem
     most = _VALUES // (problem.tokens * max(problem.features, problem.outputs))
     is_integral = problem.norm != "sup" and problem.table is None
@@ -64,13 +66,14 @@ def measure(data: ModelData, sample: Floats) -> tuple[Sweep | None, Cloud | None
     count = running.affordable(data, max(8, min(most, wanted)))
     entry, line = _line(problem, sample, min(_SWEEP_POINTS, count // 2))
     points, expected, log_measure = _scatter(data, count - len(line))
-    y = running.outputs(data, np.concatenate([line, points]))
-    sweep = _sweep(problem, entry, line, y[: len(line)]) if len(line) else None
-    return sweep, Cloud(y[len(line) :], expected, log_measure) if len(points) else None
+    sweep = _sweep(data, entry, line) if len(line) else None
+    if not len(points):
+        return sweep, None
+    return sweep, Cloud(running.outputs(data, points), expected, log_measure)
 
 
 def _line(problem: Problem, sample: Floats, count: int) -> tuple[tuple[int, int], Floats]:
-    free = np.argwhere(problem.hi > problem.lo)
+    free = np.argwhere((problem.hi > problem.lo)[: len(sample)])
     if problem.table is not None or not len(free):
         return (0, 0), np.empty((0, *sample.shape))
     token, feature = map(int, free[0])
@@ -81,7 +84,8 @@ def _line(problem: Problem, sample: Floats, count: int) -> tuple[tuple[int, int]
     return (token, feature), as_run(problem, line)
 
 
-def _sweep(problem: Problem, entry: tuple[int, int], line: Floats, y: Floats) -> Sweep:
+def _sweep(data: ModelData, entry: tuple[int, int], line: Floats) -> Sweep:
+    problem, y = data.problem, running.outputs(data, line)
     expected, inside = target(problem, line), in_k(problem, line)
     if not problem.is_zero_outside:
         y = np.where(inside[:, None, None], y, np.nan)
@@ -93,6 +97,7 @@ def _sweep(problem: Problem, entry: tuple[int, int], line: Floats, y: Floats) ->
         output=(token, feature),
         values=line[:, entry[0], entry[1]],
         inside=inside.astype(np.float64),
+        excluded=inside & grid.excluded(data, line),
         model=y[:, token, feature],
         target=expected[:, token, feature],
         error=np.abs(y - expected).max(axis=(1, 2)),

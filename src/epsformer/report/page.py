@@ -1,64 +1,61 @@
-"""The page: gathers its parts and fills the template. All text from a model is escaped."""
+"""The page: gathers its parts and fills the templates. All text from a model is escaped."""
 
 import base64
 import hashlib
 import html
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import ArrayLike
 
-from epsformer.model.certificate import format_bound
 from epsformer.model.data import ModelData
 from epsformer.problem.text import function_text
-from epsformer.report import steps, words
+from epsformer.report import grid, live, words
 from epsformer.report.figures import plots
 from epsformer.report.measure import measure
-from epsformer.report.target import choose_sample, target
-from epsformer.report.walk import walk
+from epsformer.report.outline import outline
+from epsformer.report.recording import record
+from epsformer.report.target import choose_sample
 from epsformer.text import clip, counted
 
+MAX_BYTES = 4_950_000
 MAX_FORMULA = 4000
 MAX_TITLE = 200
 
+_STYLES = ("page", "tables", "run", "proof", "stepper", "mechanism")
+_SCRIPTS = (  # each may use those before it as it loads
+    *("helpers", "format", "arithmetic", "network", "special", "graph", "truth", "mesh", "verdict"),
+    *("runs", "numbers", "table", "result", "patterns", "stream", "stepper", "plane", "proof"),
+    *("diagram", "mechanism", "main"),
+)
+
 
 def render(data: ModelData, sample: ArrayLike | None = None, title: str | None = None) -> str:
-    """A whole HTML page about the model, which steps ``sample`` (n, d) through it."""
-    problem, certificate = data.problem, data.certificate
+    """A whole HTML page about the model, which opens on ``sample`` (n, d)."""
+    problem = data.problem
     with np.errstate(all="ignore"):
-        x = choose_sample(problem, sample)
-        figures = plots(data, *measure(data, x))
-        stream = steps.record(data, x)
-        moves = walk(data, x, steps.output(stream))
-        expected = target(problem, x[None])[0, : steps.MAX_TOKENS, : steps.MAX_ROWS]
-    known = np.isfinite(expected).all()
-    stream["expected"] = [list(map(words.number, row)) for row in expected.T.tolist() if known]
-    script = _asset("page.js")
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    page = environment.from_string(_asset("page.html")).render(
-        title=clip(str(title or problem.name or "A compiled Transformer"), MAX_TITLE),
-        function=clip(function_text(problem), MAX_FORMULA),
-        facts=words.facts(data),
-        certificate=certificate,
-        figure=format_bound(certificate.bound),
-        promise=words.promise(certificate),
-        notes=words.notes(certificate),
-        budget=words.budget(certificate),
-        plots=figures,
-        depth=counted(data.weights.depth, "block"),
-        stages=counted(len(data.stages), "stage"),
-        stream=stream,
-        moves=moves,
-        positions=problem.positions,
-        style=_asset("page.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
-    return page.encode(errors="replace").decode()  # a file's name may hold a lone surrogate
+        mesh = grid.mesh_of(data)
+        x = choose_sample(problem, sample, mesh.size if mesh else 0)
+        page = outline(data, x)
+        parts = {
+            "title": clip(str(title or problem.name or "A compiled Transformer"), MAX_TITLE),
+            "function": clip(function_text(problem), MAX_FORMULA),
+            "facts": words.facts(data),
+            "certificate": words.certificate(data),
+            "plots": plots(data, *measure(data, x)),
+            "mesh": grid.in_words(data),
+            "stairs": grid.stairs(data, x),
+            "depth": counted(data.weights.depth, "block"),
+            "stages": counted(len(data.stages), "stage"),
+            "blocks": words.blocks(data),
+        }
+        try:
+            room = MAX_BYTES - len(_fill(parts, page, None, None).encode())
+            return _fill(parts, page, live.model(data, page, room), None)
+        except live.TooLarge as reason:
+            return _fill(parts, page, record(data, x, page), str(reason))
 
 
 def notebook_html(data: ModelData) -> str:
@@ -70,5 +67,29 @@ def notebook_html(data: ModelData) -> str:
     )
 
 
-def _asset(name: str) -> str:
-    return files("epsformer.report").joinpath("assets", name).read_text(encoding="utf-8")
+def _fill(parts: dict[str, Any], page: dict[str, Any], model: Any, fixed: str | None) -> str:
+    """``fixed`` is the reason why ``model`` is a recording."""
+    script = '"use strict";\n' + "\n".join(_asset("script", f"{name}.js") for name in _SCRIPTS)
+    environment = Environment(
+        loader=PackageLoader("epsformer.report", "assets/templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_function"] = live.to_text
+    environment.policies["json.dumps_kwargs"] = {}
+    text = environment.get_template("page.html").render(
+        **parts,
+        page={**page, "isLive": fixed is None},
+        model=model,
+        fixed=fixed,
+        style="\n".join(_asset("style", f"{name}.css") for name in _STYLES),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    return text.encode(errors="replace").decode()  # a file's name may hold a lone surrogate
+
+
+def _asset(folder: str, name: str) -> str:
+    return files("epsformer.report").joinpath("assets", folder, name).read_text(encoding="utf-8")

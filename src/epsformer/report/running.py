@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from epsformer.model.data import ModelData
 from epsformer.model.weights import Weights
+from epsformer.problem.problem import GRID_METHODS
 from epsformer.runtime import multiprecision, reference
 from epsformer.runtime.kernel import Kernel
 
@@ -27,9 +28,10 @@ def affordable(data: ModelData, most: int) -> int:
         work = n * (4 * n * len(weights.attn_block) + 100 * weights.width + weights.depth / 100)
         return int(np.clip(_OBJECT_WORK / work, 48, most))
     sharp = int((weights.w_q.any(axis=2) & weights.w_k.any(axis=2)).sum())
-    # Most of a grid model is a lookup, which the kernel jumps through.
-    blocks = weights.depth if data.problem.method == "circuit" else weights.depth / 100
-    work = n * (30 * n * sharp + 20 * blocks + 1000 * weights.width)
+    units = 2 * np.count_nonzero(weights.w_1) + 2 * np.count_nonzero(weights.w_2)
+    if data.problem.method in GRID_METHODS:
+        units //= 100  # most of such a model is a lookup, which the kernel jumps through
+    work = n * (30 * n * sharp + units + 1000 * weights.width)
     return int(np.clip(_FLOAT_WORK / work, 8, most))
 
 

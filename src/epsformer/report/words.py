@@ -1,10 +1,12 @@
 """The problem and the certificate in plain words. Every bound is rounded up."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from epsformer.model.certificate import Certificate, format_bound
 from epsformer.model.data import ModelData
 from epsformer.problem.text import box_text
+from epsformer.report.grid import mesh_of
 from epsformer.text import clip, counted
 
 MAX_TERMS = 8
@@ -36,30 +38,22 @@ class Term:
     percent: float
 
 
-def number(value: float) -> str:
-    """A value of the stream: a whole number in full, since it may be a code, and others briefly.
-
-    >>> number(123456789012.0), number(1234567.25), number(-0.123456789), number(-0.0)
-    ('123456789012', '1234567.25', '-0.12346', '0')
-    """
-    if abs(value) < 2**53 and value == int(value):
-        return str(int(value))
-    if 1e3 <= abs(value) < 1e13:
-        return f"{value:.2f}"
-    return f"{value:.3g}" if abs(value) < 0.01 else f"{value:.5g}"
-
-
 def facts(data: ModelData) -> list[tuple[str, str]]:
     """Labels and values for the page's head."""
     problem, weights = data.problem, data.weights
     found = [
         ("method", problem.method),
-        ("input", f"{counted(problem.tokens, 'token')} × {counted(problem.features, 'feature')}"),
+        ("input", f"{_lengths(problem.lengths)} × {counted(problem.features, 'feature')}"),
         ("output", f"{counted(problem.outputs, 'value')} a token"),
         ("depth", counted(weights.depth, "block")),
         ("width", counted(weights.width, "row")),
+        ("heads", f"{weights.heads:,} of size {weights.head_size:,}"),
+        ("units", f"{weights.units:,}"),
+        ("mask", "causal" if weights.causal else "none"),
         ("positions", "encoded" if weights.pos.any() else "none"),
     ]
+    if (mesh := mesh_of(data)) is not None:
+        found.append(("mesh", f"{counted(mesh.size, 'cell')} a side"))
     if problem.table is None:
         found.append(("domain", clip(box_text(problem), 200)))
     if problem.where is not None:
@@ -67,7 +61,35 @@ def facts(data: ModelData) -> list[tuple[str, str]]:
     return found
 
 
-def promise(certificate: Certificate) -> list[str]:
+def _lengths(lengths: range) -> str:
+    if len(lengths) == 1:
+        return counted(lengths[0], "token")
+    steps = f" in steps of {lengths.step:,}" if lengths.step > 1 else ""
+    return f"{lengths[0]:,} to {lengths[-1]:,} tokens{steps}"
+
+
+def blocks(data: ModelData) -> str:
+    """What every block is made of."""
+    weights = data.weights
+    heads = counted(weights.heads, "causal attention head" if weights.causal else "attention head")
+    units = counted(weights.units, "ReLU unit")
+    return f"Every block has {heads} of size {weights.head_size:,} and {units}."
+
+
+def certificate(data: ModelData) -> dict[str, Any]:
+    """The parts of the page's first section."""
+    found = data.certificate
+    return {
+        "basis": found.basis,
+        "norm": found.norm,
+        "figure": format_bound(found.bound),
+        "promise": _promise(found),
+        "notes": _notes(found),
+        "budget": _budget(found),
+    }
+
+
+def _promise(certificate: Certificate) -> list[str]:
     """What the figure means, where it holds and what it rests on, a paragraph each."""
     figure, is_estimate = format_bound(certificate.bound), certificate.basis == "sampled"
     limit = f"is estimated at {figure}" if is_estimate else f"is at most {figure}"
@@ -98,13 +120,13 @@ def promise(certificate: Certificate) -> list[str]:
     return paragraphs
 
 
-def notes(certificate: Certificate) -> list[str]:
+def _notes(certificate: Certificate) -> list[str]:
     kept = [clip(note, 600) for note in certificate.notes[:MAX_NOTES]]
     rest = len(certificate.notes) - len(kept)
     return [*kept, f"The model's file has {counted(rest, 'more note')}."] if rest else kept
 
 
-def budget(certificate: Certificate) -> list[Term]:
+def _budget(certificate: Certificate) -> list[Term]:
     """The terms, largest first, with the smallest of many gathered into one."""
     terms = sorted(certificate.terms.items(), key=lambda term: -term[1])
     if len(terms) > MAX_TERMS:

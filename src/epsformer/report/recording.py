@@ -1,0 +1,143 @@
+"""A corner of a sample's run, for a page that cannot run the model itself.
+
+It holds the first tokens, the rows that change, and the attention blocks that do most.
+"""
+
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from epsformer.model.data import ModelData, RowLabel
+from epsformer.model.weights import Weights
+from epsformer.report import grid, running
+from epsformer.report.outline import active_heads, label_table, labelled, layers_in
+from epsformer.report.target import MAX_ENTRIES, Floats, standing, target
+
+MAX_ROWS = 40
+MAX_TOKENS = 8
+MAX_HEADS = 1000  # whose patterns are kept
+
+_NAME_CHARACTERS = 200_000  # for all row names together
+_SCORES = 1 << 24  # to spend on finding the attention blocks that matter
+_LAYERS = 4096
+_MOVES = 64  # blocks of a proof that move a token
+
+
+def record(data: ModelData, sample: Floats, page: dict[str, Any]) -> dict[str, Any]:
+    """The sample after each of the page's steps and, for a proof, the variants that it shows."""
+    moves, stops = page["moves"], [stage["stop"] for stage in page["stages"]]
+    runs = {"sample": _run(data, sample, stops, moves, is_sample=True)}
+    for name, x in grid.variants(data, sample).items():
+        runs[name] = _run(data, x, [s for s in stops if s <= moves["detect"]], moves, False)
+    shown = {state["after"]: state["rows"] for state in runs["sample"]["history"]}
+    labels = [
+        RowLabel(row, stop, names[row])
+        for stop, names in zip(stops, labelled(data).row_names(stops), strict=True)
+        for row in shown[stop]
+    ]
+    centre = grid.at_centre(data, sample)
+    return {
+        "runs": runs,
+        "labels": label_table(labels, _NAME_CHARACTERS),
+        "atCentre": None if centre is None else _corner(centre),
+    }
+
+
+def _run(
+    data: ModelData, x: Floats, stops: list[int], moves: dict[str, Any] | None, is_sample: bool
+) -> dict[str, Any]:
+    weights, outputs = data.weights, data.problem.outputs
+    tried = _layers_to_try(weights, stops) if is_sample else {}
+    blocks = range(stops[-1] + 1) if moves else sorted({*stops, *tried})
+    states = (z[0] for z in running.states_at(data, x[None], blocks))
+    history, attention, ends, spare = [], {}, set(stops), _MOVES
+    before = last = np.zeros((len(x), weights.width))
+    for block, z in zip(blocks, states, strict=True):
+        if block in tried:
+            attention[block] = _attention(weights, tried[block], z)
+        is_move = moves and block > moves["sweep"] and np.abs(z - last)[:MAX_TOKENS].max() > 1e-6
+        if block in ends or (is_move and (spare := spare - 1) >= 0):
+            first = outputs if block == weights.depth else grid.PROOF_ROWS if moves else 0
+            history.append({"after": block, "rows": _rows(before, z, first)})
+        before, last = z if block in ends else before, z
+    y, truth = last[:, :outputs], target(data.problem, x[None])[0]
+    is_known = np.isfinite(truth).any()
+    return {
+        "x": (x if x.size <= MAX_ENTRIES else x[:MAX_TOKENS, :MAX_ROWS]).tolist(),
+        "tokens": len(x),
+        "held": min(len(x), MAX_TOKENS),
+        "history": history,
+        "attention": _busiest(attention, stops),
+        "variables": [],
+        "output": _corner(y),
+        "truth": _corner(truth) if is_known else None,
+        "error": _number(np.abs(y - truth).max()) if is_known else None,
+        "standing": standing(data.problem, x),
+    }
+
+
+def _number(value: float) -> float | str:
+    """JSON has no NaN or infinity, so they are text that JavaScript's Number reads."""
+    if math.isfinite(value):
+        return float(value)
+    return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+
+
+def _numbers(values: Iterable[float]) -> list[float | str]:
+    return list(map(_number, values))
+
+
+def _corner(matrix: Floats) -> list[list[float | str]]:
+    return list(map(_numbers, matrix[:MAX_TOKENS, :MAX_ROWS]))
+
+
+def _rows(before: Floats, after: Floats, first: int) -> dict[int, list[float | str]]:
+    """The ``first`` rows, those that changed, and as many more in use as there is room for."""
+    changed, wanted = (before != after).any(axis=0), np.arange(after.shape[1]) < max(first, 1)
+    used = wanted | changed | after.any(axis=0)
+    ranked = np.lexsort((~changed, ~wanted))
+    rows = ranked[used[ranked]][:MAX_ROWS].tolist()
+    return {row: _numbers(after[:MAX_TOKENS, row]) for row in rows}
+
+
+def _layers_to_try(weights: Weights, stops: list[int]) -> dict[int, int]:
+    """Block -> attention layer, for some of each step's, evenly spaced."""
+    each = max(1, min(_LAYERS, _SCORES // weights.tokens**2) // len(stops))
+    steps = (layers_in(weights, start, stop) for start, stop in pairwise(stops))
+    tried = (layer for step in steps for layer in step[:: -(-len(step) // each) or 1])
+    return {int(weights.attn_block[layer]): layer for layer in tried}
+
+
+def _busiest(attention: dict[int, Any], stops: list[int]) -> dict[int, Any]:
+    """Each step's blocks in turn, those that do most first, until `MAX_HEADS` are kept."""
+    turns, counts = [], [0] * len(stops)
+    for block in sorted(attention, key=lambda block: -attention[block]["effect"]):
+        step = int(np.searchsorted(stops, block, side="right"))
+        counts[step] += 1
+        turns.append((counts[step], block))
+    order = [block for _, block in sorted(turns)]
+    heads = np.cumsum([len(attention[block]["heads"]) for block in order])
+    return {block: attention[block] for block in order[: int((heads <= MAX_HEADS).sum())]}
+
+
+def _attention(weights: Weights, layer: int, z: Floats) -> dict[str, Any]:
+    """How far a layer moves the first tokens, and each head's weights on them and on the rest."""
+    heads, update = [], np.zeros_like(z[:MAX_TOKENS])
+    for head in np.flatnonzero(active_heads(weights, slice(layer, layer + 1))).tolist():
+        own = layer, slice(head * weights.head_size, (head + 1) * weights.head_size)
+        queries = z[:MAX_TOKENS] @ weights.w_q[own].T + weights.b_q[own]
+        scores = queries @ (z @ weights.w_k[own].T).T
+        is_uniform = not scores.any()
+        if weights.causal:
+            scores = np.where(np.tri(*scores.shape, dtype=bool), scores, -np.inf)
+        shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+        shares /= shares.sum(axis=1, keepdims=True)
+        update += shares @ z @ weights.w_v[own].T @ weights.w_o[own]
+        columns = np.add.reduceat(shares, np.arange(min(len(z), MAX_TOKENS + 1)), axis=1)
+        seen = [row[: j + 1] if weights.causal else row for j, row in enumerate(columns)]
+        shown = [_numbers(row.round(4)) for row in seen]
+        heads.append({"head": head, "uniform": is_uniform, "weights": shown})
+    return {"effect": float(np.nan_to_num(np.abs(update).max())), "heads": heads}
