@@ -116,5 +116,8 @@ def assert_names_keep_their_values(data):
         for row, name in enumerate(names):
             if name == "0":
                 assert state[:, row] == pytest.approx(0, abs=1e-9)
-            elif not name.startswith(("on the way", "clearing")) and "changed since" not in name:
+            elif (
+                not name.startswith(("on the way", "clearing", "scratch"))
+                and "changed since" not in name
+            ):
                 assert (seen.setdefault((row, name), state[:, row]) == state[:, row]).all(), name

@@ -39,7 +39,7 @@ def with_interim(
                 continue
             if first < last:
                 doing = f"clearing {old}" if new == "0" else f"on the way to {new}"
-                found.append(RowLabel(row, first, doing))
+                found.append(RowLabel(row, first, "scratch" if old == new == "0" else doing))
             if last < stop:
                 found.append(RowLabel(row, last, new))
     return tuple(found)

@@ -44,8 +44,8 @@ def outline(data: ModelData, sample: Floats) -> dict[str, Any]:
         "bits": data.certificate.bits,
         "digits": _digits(problem.lo, problem.hi),
         "sample": sample.tolist() if sample.size <= MAX_ENTRIES else None,
-        "inputNames": _names(table and table.input_names),
-        "outputNames": _names(table and table.output_names),
+        "inputNames": _names(table.input_names if table else None),
+        "outputNames": _names(table.output_names if table else None),
         "stages": [
             {**vars(stage), "layers": len(layers_in(weights, stage.start, stage.stop))}
             for stage in (Stage("input", 0, 0, given), *merged(data.stages))

@@ -132,7 +132,7 @@ def _attention(weights: Weights, layer: int, z: Floats) -> dict[str, Any]:
         scores = queries @ (z @ weights.w_k[own].T).T
         is_uniform = not scores.any()
         if weights.causal:
-            scores = np.where(np.tri(*scores.shape, dtype=bool), scores, -np.inf)
+            scores = np.where(np.tri(len(scores), len(z)) > 0, scores, -np.inf)
         shares = np.exp(scores - scores.max(axis=1, keepdims=True))
         shares /= shares.sum(axis=1, keepdims=True)
         update += shares @ z @ weights.w_v[own].T @ weights.w_o[own]

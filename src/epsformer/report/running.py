@@ -25,10 +25,10 @@ def affordable(data: ModelData, most: int) -> int:
     """How many samples, up to ``most``, can be run in a few seconds."""
     weights, n = data.weights, data.problem.tokens
     if data.certificate.needs_multiprecision:
-        work = n * (4 * n * len(weights.attn_block) + 100 * weights.width + weights.depth / 100)
-        return int(np.clip(_OBJECT_WORK / work, 48, most))
+        steps = n * (4 * n * len(weights.attn_block) + 100 * weights.width + weights.depth / 100)
+        return int(np.clip(_OBJECT_WORK / steps, 48, most))
     sharp = int((weights.w_q.any(axis=2) & weights.w_k.any(axis=2)).sum())
-    units = 2 * np.count_nonzero(weights.w_1) + 2 * np.count_nonzero(weights.w_2)
+    units = 2 * int(np.count_nonzero(weights.w_1) + np.count_nonzero(weights.w_2))
     if data.problem.method in GRID_METHODS:
         units //= 100  # most of such a model is a lookup, which the kernel jumps through
     work = n * (30 * n * sharp + units + 1000 * weights.width)
