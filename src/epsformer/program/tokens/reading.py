@@ -10,6 +10,7 @@ from epsformer.errors import EpsformerError
 from epsformer.program.tokens import limits
 from epsformer.program.tokens.details import (
     COPIES,
+    REALS,
     UNDEFINED,
     Default,
     Linear,
@@ -53,6 +54,7 @@ def _read(stored: Any) -> TokenProgram:
         sets.add(step["op"], args, detail, names.get(index))
     (output,) = (_operand(form, len(sets.steps)) for form in stored["outputs"])
     _require(sets.op(output) != "selector", "the output is a selector")
+    _require(numerical or sets.op(output) not in REALS, "a categorical output is a mean")
     _require(not numerical or sets.is_numeric(output), "a numerical output is no number")
     return TokenProgram(sets, output, numerical)
 

@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ def plain(value: Any, depth: int = 0) -> Value:
     )
 
 
-def identity(value: Value) -> Hashable:
+def identity(value: Value) -> tuple[Any, ...]:
     """Equal for values that a function cannot tell apart, which 1, 1.0 and True are not."""
     return tuple(map(identity, value)) if isinstance(value, tuple) else (type(value), value)
 
