@@ -5,6 +5,7 @@ table from Taylor models sees through cancellation, overflow and removable singu
 """
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -23,12 +24,16 @@ PARTS, PARTS_IN_ALL = 16, 512  # entries of the table for one cell, and for all
 
 
 @quietly
-def enclose(dag: Dag, t: Interval) -> Interval:
-    """Holds the values wherever the expression is defined. NaN unless that is nearly everywhere."""
+def enclose(dag: Dag, t: Interval, hull: tuple[float, float] | None = None) -> Interval:
+    """Holds the values and limits of the expression. NaN at a pole, or if some stretch has none.
+
+    Calls with the same ``hull``, which must hold every interval, share their work.
+    """
     plain = _plain(dag, t)
     if not t.defined.any():
         return plain
-    starts, stops, lows, highs = _table(dag, float(np.nanmin(t.lo)), float(np.nanmax(t.hi)))
+    hull = hull or (float(np.nanmin(t.lo)), float(np.nanmax(t.hi)))
+    starts, stops, lows, highs = _table(dag, *hull)
     first, last = (
         np.searchsorted(stops, t.lo.ravel()),
         np.searchsorted(starts, t.hi.ravel(), "right"),
@@ -49,9 +54,11 @@ def _table(dag: Dag, lo: float, hi: float) -> tuple[Array, ...]:
     parts = max(1, min(PARTS, PARTS_IN_ALL // len(cells)))
     rows = []
     with precise():
-        for found in cells:
-            if found.values is None and found.span.width == 0:
-                continue  # a hole: its neighbours have the limits, or else the pole
+        for k, found in enumerate(cells):
+            if found.values is None and found.span.width == 0:  # a hole takes a neighbour's limit
+                sides = [c for c in cells[max(k - 1, 0) : k + 2] if c.bounded][:1]
+                limits = [Extent.of(c.limit).meet(c.values) for c in sides if c.values]
+                found = replace(found, values=limits[0] if limits else None)
             for span, values in _parts(found, parts if found.polynomial.degree() > 0 else 1):
                 start, stop = up(span.lo), down(span.hi)
                 if span.width > 0 and exact(start) == found.origin == found.span.lo:

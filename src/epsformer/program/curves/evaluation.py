@@ -24,15 +24,22 @@ Estimate = tuple[Array, Array]
 def evaluate(dag: Dag, t: Array) -> Array:
     """NaN where there is neither a value nor a limit."""
     flat = np.asarray(t, np.float64).ravel()
-    values = [(flat, np.zeros_like(flat))]
-    for node in dag.nodes:
-        values.append(_apply(node, [_line(line, values) for line in node.args]))
+    values = estimates(dag, flat)
     result, error = values[-1][0].copy(), values[-1][1]
     doubtful = ~(np.isfinite(result) & (error <= _ENOUGH * np.abs(result) + 2.0**-1000))
     doubtful &= np.isfinite(flat)
     points, inverse = np.unique(flat[doubtful], return_inverse=True)
     result[doubtful] = np.array([value_at(dag, exact(p)) for p in points], np.float64)[inverse]
     return result.reshape(np.shape(t))
+
+
+@quietly
+def estimates(dag: Dag, t: Array) -> list[Estimate]:
+    """Every value of the expression, as plain floats give it."""
+    values = [(t, np.zeros_like(t))]
+    for node in dag.nodes:
+        values.append(_apply(node, [_line(line, values) for line in node.args]))
+    return values
 
 
 def value_at(dag: Dag, t: Q) -> float:

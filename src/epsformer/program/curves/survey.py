@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 
-from epsformer.numeric.rational import Span
+from epsformer.numeric.rational import Span, exact
 from epsformer.program.curves.cover import Cell, cover, precise
 from epsformer.program.curves.dag import Dag
 from epsformer.program.curves.enclosure import ROUGHLY
+from epsformer.program.curves.primitives import float_above, float_below
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,13 @@ class Survey:
     unbounded: list[Cell]
     jumps: list[tuple[Span, float]]  # each with its size
     holes: list[Span]  # within or at the ends of runs: where f may have no value, but is bounded
+
+    def values(self, part: Span) -> Span:
+        """Holds f on the bounded cells that meet ``part``, of which there must be one."""
+        cells = (c for run in self.bounded for c in run if c.span.lo <= part.hi)
+        ranges = [c.values for c in cells if c.span.hi >= part.lo and c.values]
+        ends = (end for r in ranges for end in (float_below(r.lo), float_above(r.hi)))
+        return Span.of(map(exact, ends))
 
 
 @lru_cache(maxsize=64)
