@@ -136,7 +136,7 @@ def endless(x):
         (lambda x: math.sin(x[0, 0]), "into a plain number"),
         (lambda x: float(x.sum()), "into a plain number"),
         (lambda x: x[int(x[0, 0])], "into an integer"),
-        (scipy.special.gamma, "calls gamma"),
+        (scipy.special.j0, "calls j0"),
         (np.linalg.pinv, "calls numpy.linalg.pinv"),
         (lambda x: x.argmax(), "argmax"),
         (lambda x: x.astype(np.float32), "only float64"),

@@ -31,7 +31,7 @@ def require_defined(
     box = Interval(lo, hi).map(lambda end: np.broadcast_to(end, shape)[..., None])
     search = Search(graph, box, condition)
     limits = search.constraints.limits(box)[0]
-    needed = sources(graph, len(graph.nodes) - 1, np.ones(graph.nodes[-1].shape, bool))
+    needed = sources(graph, len(graph.nodes) - 1, np.ones(graph.nodes[-1].shape, bool), True)
     alike = (box.lo == box.lo[0]).all() and (box.hi == box.hi[0]).all()
     symmetric = alike and (condition is None or condition_asymmetry(condition) is None)
     axes = token_axes(graph) if symmetric else None

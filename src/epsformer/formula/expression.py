@@ -8,23 +8,36 @@ from typing import Any
 import numpy as np
 
 from epsformer.errors import EpsformerError
-from epsformer.formula.budget import spend
+from epsformer.formula import whole_numbers
 from epsformer.formula.evaluate import compute
 from epsformer.formula.graph import REDUCTIONS, STRUCTURE, Node
+from epsformer.formula.ranges import node_range
+from epsformer.formula.reading import current, spend
 from epsformer.formula.shapes import Shape, checked, input_shape, result_shape
 from epsformer.numeric.chebyshev import Chebyshev
 from epsformer.numeric.functions import Array
+from epsformer.numeric.interval import Interval
 
-_KEEP_BOOLEAN = (*STRUCTURE, "mul", "minimum", "maximum", "min", "max", "sort")
+FLOAT, BOOL = np.dtype(np.float64), np.dtype(bool)
+_KEEP_BOOLEAN = (*STRUCTURE, "mul", "minimum", "maximum", "min", "max", "sort", "where")
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Expr:
-    """The operation ``node`` on ``operands``. ``boolean`` is NumPy's bool type: 0 or 1."""
+    """The operation ``node`` on ``operands``.
+
+    Attributes:
+        dtype: the type that NumPy gives it. Truth values are 0 and 1.
+        reach: a bound on the entries' sizes if they are surely whole numbers, and else inf.
+        beyond: if some entries are infinite or NaN whatever x is, an array that broadcasts to
+            this shape, and has those values there and 0 elsewhere. The node gives the others.
+    """
 
     node: Node
     operands: tuple["Expr", ...] = ()
-    boolean: bool = False
+    dtype: np.dtype = FLOAT
+    reach: float = math.inf
+    beyond: Array | None = None
 
     @property
     def shape(self) -> Shape:
@@ -39,12 +52,28 @@ class Expr:
         return math.prod(self.shape)
 
     @property
+    def boolean(self) -> bool:
+        return self.dtype == BOOL
+
+    @property
     def value(self) -> Array | None:
-        """The entries, if they do not depend on x."""
-        return self.node.value
+        """The entries, if it is a constant."""
+        if self.node.value is None or self.beyond is None:
+            return self.node.value
+        return np.asarray(self.node.value + self.beyond)
 
     def typed(self, boolean: bool) -> "Expr":
-        return replace(self, boolean=boolean)
+        """As truth values, or else as floats."""
+        if boolean:
+            return self if self.boolean else replace(self, dtype=BOOL, reach=1.0)
+        return self if self.dtype == FLOAT else replace(self, dtype=FLOAT)
+
+    def finite(self) -> "Expr":
+        """Itself, if it can be part of a graph."""
+        if self.beyond is not None:
+            bad = self.beyond[self.beyond != 0][0]
+            raise EpsformerError(f"a constant is {bad}: it is undefined or overflows float64")
+        return self
 
     def __add__(self, other: "Expr") -> "Expr":
         return make("add", [self, other])
@@ -71,44 +100,70 @@ def constant(value: Any) -> Expr:
         what = f"an array of {array.dtype}" if array.ndim else repr(value)[:40]
         raise EpsformerError(f"expected a real number or array, not {what}")
     shape = checked(array.shape)
-    spend(operations=1, constants=array.size)
-    entries = np.array(array, np.float64, order="C")
-    if not np.isfinite(entries).all():
-        bad = entries[~np.isfinite(entries)][0]
-        raise EpsformerError(f"a constant is {bad}: it is undefined or overflows float64")
-    entries += 0.0  # the reals have one zero
-    entries.flags.writeable = False
-    return Expr(Node("const", (), shape, value=entries), boolean=array.dtype.kind == "b")
+    spend(operations=1, scratch=array.size)
+    entries, beyond = np.asarray(array, np.float64), None
+    if not (finite := np.isfinite(entries)).all():
+        entries, beyond = np.where(finite, entries, 0.0), np.where(finite, 0.0, entries)
+    key, built = (shape, (entries + 0.0).tobytes()), current().built  # the reals have one zero
+    if key not in built:
+        spend(constants=array.size)
+        node = Node("const", (), shape, value=np.frombuffer(key[1]).reshape(shape))
+        built[key] = node, whole_numbers.of_constant(entries)
+    node, reach = built[key]
+    if array.dtype.kind in "iu" and reach > 2**53 and (entries.astype(object) != array).any():
+        reach = math.inf
+    return Expr(node, (), array.dtype, reach, beyond)
 
 
 def make(
     op: str, operands: Sequence[Expr], *, axis: int = 0, indices: Shape = (), shape: Shape = ()
 ) -> Expr:
-    """One of the graph's operations. It is folded if constant, and left out if it does nothing."""
+    """One of the graph's operations. It is folded if constant, and left out if it does nothing.
+
+    In format 2, equal expressions of one reading have the same node.
+    """
     shape = result_shape(op, [a.shape for a in operands], axis, indices, shape)
     spend(operations=1)
     first = operands[0]
     boolean = op in ("less", "less_equal") or (
         op in _KEEP_BOOLEAN and all(a.boolean for a in operands)
     )
-    if op == "reshape" == first.node.op:
-        first = first.operands[0]
-        operands = [first]
     node = Node(op, (), shape, axis, indices)
     if shape == first.shape and _does_nothing(node):
         return first.typed(boolean)
-    values = [a.value[..., None] for a in operands if a.value is not None]
-    if len(values) == len(operands):
-        products = math.prod(shape) * first.shape[-1] if op == "matmul" else 0
-        spend(scratch=sum(value.size for value in values) + products // 16)
-        with np.errstate(all="ignore"):
-            return constant(compute(node, values)[..., 0]).typed(boolean)
-    return Expr(node, tuple(operands), boolean)
+    if all(a.node.op == "const" for a in operands) and (folded := _folded(node, operands)):
+        return folded.typed(boolean and folded.beyond is None)
+    if any(a.beyond is not None for a in operands):
+        from epsformer.formula.infinities import with_infinities  # it is spelled with `make`
+
+        result = with_infinities(node, operands)
+        return result.typed(boolean and result.beyond is None)
+    if op == "reshape" == first.node.op:
+        return make(op, first.operands, shape=shape).typed(boolean)
+    result, state = Expr(node, tuple(operands), reach=whole_numbers.of(node, operands)), current()
+    if state.format > 1:
+        key = (op, shape, axis, indices, *(id(a.node) for a in operands))
+        result = replace(result, node=state.built.setdefault(key, result).node)
+    return result.typed(boolean)
 
 
 def chebyshev(t: Expr, series: Chebyshev) -> Expr:
     """The curve at each entry of ``t``."""
     return make("chebyshev", [t, constant(series.table)])
+
+
+def _folded(node: Node, operands: Sequence[Expr]) -> Expr | None:
+    """The value of an operation on constants, unless it has to be exact and cannot be."""
+    values = [np.asarray(a.value)[..., None] for a in operands]
+    products = math.prod(node.shape) * operands[0].shape[-1] if node.op == "matmul" else 0
+    spend(scratch=sum(value.size for value in values) + products // 16)
+    with np.errstate(all="ignore"):
+        if current().exact and node.op in ("add", "sub", "mul", "div", "sum", "matmul"):
+            numbered = replace(node, args=tuple(range(len(values))))
+            found = node_range(numbered, [Interval.point(value) for value in values])
+            if (found.lo < found.hi).any():
+                return None
+        return constant(compute(node, values)[..., 0])
 
 
 def _does_nothing(node: Node) -> bool:

@@ -1,22 +1,23 @@
 """From an expression to its graph, with the result in the shape (tokens, outputs)."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from epsformer.errors import EpsformerError, TraceError
 from epsformer.formula.expression import Expr, make
 from epsformer.formula.graph import Graph, Node
+from epsformer.formula.names import Named, placed
 from epsformer.formula.shapes import require_small
 
 Origins = list[frozenset[int]]  # for each axis of a node, the axes of x that it came from
 
 
-def to_graph(x: Expr, result: Expr) -> Graph:
+def to_graph(x: Expr, result: Expr, names: Sequence[Named] = ()) -> Graph:
     """The nodes that ``result`` needs, equal ones merged, each after its operands."""
     nodes = [x.node]
     position = {id(x.node): 0}
     known: dict[Hashable, int] = {}
-    stack = [result]
+    stack = [result.finite()]
     while stack:
         top = stack[-1]
         if id(top.node) in position:
@@ -36,10 +37,10 @@ def to_graph(x: Expr, result: Expr) -> Graph:
             nodes.append(node)
         position[id(top.node)] = known[key]
     require_small(nodes)
-    return Graph(tuple(nodes))
+    return Graph(tuple(nodes), placed(names, position))
 
 
-def function_graph(x: Expr, result: Expr) -> Graph:
+def function_graph(x: Expr, result: Expr, names: Sequence[Named] = ()) -> Graph:
     """The graph of a result that is per token, or pooled and given to every token."""
     tokens = x.shape[0]
     if result.size == 1:
@@ -52,7 +53,7 @@ def function_graph(x: Expr, result: Expr) -> Graph:
             f"the result has shape {result.shape}; expected ({tokens}, k) with a row for each "
             "token, or a scalar or (1, k) to give to every token"
         )
-    return to_graph(x, make("broadcast", [result], shape=(tokens, result.shape[1])))
+    return to_graph(x, make("broadcast", [result], shape=(tokens, result.shape[1])), names)
 
 
 def _per_token(graph: Graph) -> bool:

@@ -5,7 +5,8 @@ Everything else that a user can write is spelled in these operations:
 
 ==============  ==========================================================================
 ``input``       x, of shape (tokens, features)
-``const``       ``value``, a finite float64 array; sub-expressions without x are folded
+``const``       ``value``, a finite float64 array. Operations on constants are folded, except
+                for arithmetic that would round within the spelling of one library function
 ELEMENTWISE     two operands, broadcast. ``less`` and ``less_equal`` give 0 or 1
 UNARY           one operand
 ``matmul``      (..., p, q) and (..., q, r), of equal rank, give (..., p, r); the rest broadcast

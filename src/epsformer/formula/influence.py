@@ -21,8 +21,11 @@ def ancestors(graph: Graph, index: int) -> list[int]:
     return sorted(found)
 
 
-def sources(graph: Graph, index: int, chosen: Mask) -> dict[int, Mask]:
-    """For each node that the ``chosen`` entries of node ``index`` need, the entries they need."""
+def sources(graph: Graph, index: int, chosen: Mask, always: bool = False) -> dict[int, Mask]:
+    """For each node that the ``chosen`` entries of node ``index`` need, the entries they need.
+
+    With ``always``, a branch of ``where`` counts only if it is chosen whatever x is.
+    """
     masks = {index: chosen}
     for i in range(index, 0, -1):
         if i not in masks:
@@ -35,6 +38,11 @@ def sources(graph: Graph, index: int, chosen: Mask) -> dict[int, Mask]:
             hit = np.zeros(ends[-1], bool)
             hit[rearrange(node, numbers)[mask]] = True
             found = [hit[n[..., 0]] for n in numbers]
+        elif node.op == "where":
+            test = graph.nodes[node.args[0]].value
+            taken = [not always] * 2 if test is None else [test == 1, test == 0]
+            parts = [mask, *(mask & branch for branch in taken)]
+            found = [_before_broadcast(*pair) for pair in zip(parts, shapes, strict=True)]
         elif node.op == "chebyshev":
             found = [mask, np.full(shapes[1], mask.any())]
         elif node.op == "matmul":

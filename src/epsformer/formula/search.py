@@ -124,6 +124,8 @@ def _fault(
     name: str, place: str, node: Node, operands: list[Array], entry: tuple[int, ...]
 ) -> EpsformerError:
     """What goes wrong with these operands."""
+    if node.op == "where":
+        return faults.undefined(name, place, "chosen branch", math.nan)
     if node.op in ("div", "pow", *_PARTIAL):
         a, *rest = (np.broadcast_to(value, node.shape)[entry] for value in operands)
         if node.op in _PARTIAL:

@@ -100,7 +100,7 @@ def _node(item: Any, earlier: list[Node]) -> Node:
             raise EpsformerError(f"value must be a list of {math.prod(shape)} numbers")
         if any(type(entry) not in (int, float) for entry in entries):
             raise EpsformerError("value must hold numbers")
-        return constant(np.array(entries, np.float64).reshape(shape)).node
+        return constant(np.array(entries, np.float64).reshape(shape)).finite().node
     args = _integers(item["args"], "args")
     if not all(0 <= arg < len(earlier) for arg in args):
         raise EpsformerError("args must be earlier nodes")

@@ -1,14 +1,16 @@
 """Arguments as users write them: numbers, arrays, nested lists, axes."""
 
 import numbers
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from epsformer.errors import EpsformerError
-from epsformer.formula.budget import spend
-from epsformer.formula.expression import Expr, constant, make
+from epsformer.formula.expression import FLOAT, Expr, constant, make
 from epsformer.formula.limits import MAX_RANK
+from epsformer.formula.reading import spend
 
 
 def lift(value: Any, nesting: int = 0) -> Expr:
@@ -20,11 +22,12 @@ def lift(value: Any, nesting: int = 0) -> Expr:
             raise EpsformerError(f"a list must have entries, and at most {MAX_RANK} levels")
         spend(scratch=64 * len(value))
         if all(type(entry) in (int, float) for entry in value):
-            return constant([float(entry) for entry in value])
+            entries = np.array(value)
+            return constant(entries.astype(float) if entries.dtype == object else entries)
         spend(operations=4 * len(value))
         rows = [lift(entry, nesting + 1) for entry in value]
         return make("concat", [make("reshape", [r], shape=(1, *r.shape)) for r in rows])
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+    if isinstance(value, numbers.Real) and np.asarray(value).dtype == object:
         return constant(float(value))
     if isinstance(value, dict) or callable(value):
         raise EpsformerError(f"expected a real number or array, not a {type(value).__name__}")
@@ -106,7 +109,51 @@ def members(arrays: Any) -> list[Expr]:
     return [make("reshape", [row], shape=a.shape[1:]) for row in rows]
 
 
-def require_float(dtype: Any) -> None:
-    """Refuses a type that would round the values."""
-    if dtype not in (None, float, np.float64, "float64", "float"):
-        raise EpsformerError(f"only float64 values can be recorded, not {dtype}")
+def cast(a: Expr, dtype: Any) -> Expr:
+    """``a`` as this type, if any is given. A value of x must fit it as it is."""
+    if dtype is None:
+        return a
+    kind = np.dtype(dtype)
+    if kind.kind not in "biuf" or kind.itemsize > 8:
+        raise EpsformerError(f"only float64 values can be recorded, not {kind}")
+    if kind in (a.dtype, FLOAT):
+        return replace(a, dtype=kind)
+    if a.value is not None:
+        return constant(a.value.astype(kind))
+    if kind.kind == "f":
+        fits = a.reach <= 2 ** np.finfo(kind).nmant
+    else:
+        fits = a.boolean or (kind.kind == "i" and a.reach < np.iinfo(kind).max)
+    if not fits or a.beyond is not None:
+        raise EpsformerError(
+            f"only float64 values can be recorded, and NumPy would round or wrap this one to "
+            f"{kind}; use floats, such as 1.0 for 1"
+        )
+    return replace(a, dtype=kind)
+
+
+def leaves(value: Any, nesting: int = 0) -> Iterator[Any]:
+    """What nested lists and tuples hold."""
+    if not isinstance(value, list | tuple) or nesting > MAX_RANK + 2:
+        yield value
+        return
+    spend(scratch=32 * len(value))
+    for entry in value:
+        yield from leaves(entry, nesting + 1)
+
+
+def mapped(function: Callable[[Expr], Any], value: Any) -> Any:
+    """``value`` with ``function`` of each expression in its nested lists and tuples."""
+    if isinstance(value, list | tuple):
+        entries = [mapped(function, entry) for entry in value]
+        return entries if isinstance(value, list) else tuple(entries)
+    return function(value) if isinstance(value, Expr) else value
+
+
+def plain(a: Expr) -> Any:
+    """A constant as a NumPy array, which is how constants pass from one function to the next."""
+    return a if a.value is None else a.value.astype(a.dtype, copy=False)
+
+
+def is_empty(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and not value.size

@@ -2,35 +2,40 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from epsformer.errors import EpsformerError
 from epsformer.formula.expression import Expr, constant
-from epsformer.formula.library.arguments import integer, known, lift
+from epsformer.formula.library.arguments import cast, integer, integers, known, lift
 from epsformer.formula.library.structure import array, broadcast_to
 from epsformer.formula.shapes import checked
 
 
-def full(shape: Any, fill_value: Any, dtype: Any = None) -> Expr:
-    return broadcast_to(array(fill_value, dtype), shape)
+def full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
+    if 0 in (lengths := integers(shape)):
+        checked([length or 1 for length in lengths])
+        return np.empty(lengths, dtype)
+    value = array(fill_value, dtype)
+    return cast(broadcast_to(value, shape), value.dtype)
 
 
-def full_like(a: Any, fill_value: Any, dtype: Any = None) -> Expr:
-    a = lift(a)
-    if a.boolean and dtype is None:
-        return full(a.shape, bool(known(fill_value)))
-    return full(a.shape, fill_value, dtype or float)
+def full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
+    a = a if isinstance(a, np.ndarray) else lift(a)
+    return full(a.shape, fill_value, a.dtype if dtype is None else dtype)
 
 
-def arange(start: Any, stop: Any = None, step: Any = 1) -> Expr:
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
     ends = (0, start, step) if stop is None else (start, stop, step)
     first, last, stride = (float(known(end).item()) for end in ends)
     if not stride:
         raise EpsformerError("the step of arange cannot be 0")
-    checked((math.ceil((last - first) / stride),))
-    return constant(np.arange(first, last, stride))
+    if (count := math.ceil((last - first) / stride)) < 1:
+        return np.empty(0)
+    checked((count,))
+    return cast(constant(np.arange(first, last, stride)), dtype)
 
 
 def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True) -> Expr:
@@ -39,9 +44,20 @@ def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True) -> Expr
     return constant(np.linspace(*ends, count, endpoint=bool(integer(endpoint))))
 
 
-def eye(rows: Any, columns: Any = None, k: Any = 0) -> Expr:
-    shape = checked((integer(rows), integer(rows if columns is None else columns)))
-    return constant(np.eye(shape[0], shape[1], integer(k)))
+def _matrix(
+    function: Callable[..., Any], N: Any, M: Any = None, k: Any = 0, dtype: Any = None
+) -> Expr:
+    shape = checked((integer(N), integer(N if M is None else M)))
+    return cast(constant(function(*shape, integer(k))), dtype)
+
+
+def eye(rows: Any, columns: Any = None, k: Any = 0, dtype: Any = None) -> Expr:
+    return _matrix(np.eye, rows, columns, k, dtype)
+
+
+def _indices(function: Callable[..., Any], n: Any, k: Any = 0, m: Any = None) -> Any:
+    rows, columns = checked((integer(n), integer(n if m is None else m)))
+    return function(rows, integer(k), columns)
 
 
 NAMES: dict[str, Callable[..., Any]] = {
@@ -54,5 +70,8 @@ NAMES: dict[str, Callable[..., Any]] = {
     "arange": arange,
     "linspace": linspace,
     "eye": eye,
-    "identity": lambda n: eye(n),
+    "identity": lambda n, dtype=None: eye(n, dtype=dtype),
+    "tri": partial(_matrix, np.tri),
+    "tril_indices": partial(_indices, np.tril_indices),
+    "triu_indices": partial(_indices, np.triu_indices),
 }

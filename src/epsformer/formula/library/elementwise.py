@@ -10,7 +10,6 @@ from epsformer.formula.expression import Expr, constant, make
 from epsformer.formula.library.arguments import condition, lift, members
 from epsformer.numeric.functions import UNARY
 
-_LATER = ("neg", "sech", "sinc", "entr", "gamma", "gammaln")
 ZERO, ONE = constant(0.0), constant(1.0)
 
 
@@ -57,22 +56,15 @@ def equal(x1: Any, x2: Any) -> Expr:
     return minimum(less_equal(x1, x2), less_equal(x2, x1))
 
 
-def where(test: Any, x: Any, y: Any) -> Expr:
-    """test·x + (1 - test)·y; or, with no jump, the lesser or greater of the two compared."""
-    test, a, b = condition(test), lift(x), lift(y)
-    if test.node.op in ("less", "less_equal"):
-        small, large = test.operands
-        if _same(a, small) and _same(b, large):
-            return minimum(a, b)
-        if _same(a, large) and _same(b, small):
-            return maximum(a, b)
-    return (test * a + (ONE - test) * b).typed(a.boolean and b.boolean)
-
-
-def _same(a: Expr, b: Expr) -> bool:
-    if a.value is None or b.value is None:
-        return a.node is b.node
-    return np.array_equal(a.value, b.value)
+def logaddexp(x1: Any, x2: Any) -> Expr:
+    """One operand, plus a softplus. A constant goes outside, unless it is large enough to swamp
+    the other operand there."""
+    a, b = lift(x1), lift(x2)
+    if a.value is not None:
+        a, b = b, a
+    if b.value is not None and not (np.abs(b.value) <= 64).all():
+        a, b = b, a
+    return b + _F["softplus"](a - b)
 
 
 def arctan2(x1: Any, x2: Any) -> Expr:
@@ -95,14 +87,14 @@ def floor_divide(x1: Any, x2: Any) -> Expr:
 
 
 NAMES: dict[str, Callable[..., Any]] = {
-    **{name: function for name, function in _F.items() if name not in _LATER},
+    **{name: function for name, function in _F.items() if name != "neg"},
     **{f"a{name[3:]}": _F[name] for name in UNARY if name.startswith("arc")},
     "ln": _F["log"],
     "expit": _F["sigmoid"],
     "absolute": _F["abs"],
     "fabs": _F["abs"],
     "negative": _F["neg"],
-    "positive": lift,
+    **dict.fromkeys(("positive", "conj", "conjugate"), lambda x: lift(x)),
     "add": add,
     "subtract": _binary("sub"),
     "multiply": _binary("mul"),
@@ -121,14 +113,13 @@ NAMES: dict[str, Callable[..., Any]] = {
     "reciprocal": lambda x: ONE / lift(x),
     "exp2": lambda x: power(2.0, x),
     "hypot": lambda x1, x2: _F["sqrt"](square(x1) + square(x2)),
-    "logaddexp": lambda x1, x2: lift(x2) + _F["softplus"](lift(x1) - lift(x2)),
-    "erfc": lambda x: ONE - _F["erf"](x),
+    "logaddexp": logaddexp,
+    "ndtr": lambda x: _F["erfc"](lift(x) * constant(-math.sqrt(0.5))) * constant(0.5),
     "logit": lambda x: _F["log"](x) - _F["log"](ONE - lift(x)),
     "relu": lambda x: maximum(x, ZERO),
     "silu": lambda x: lift(x) * _F["sigmoid"](x),
     "clip": clip,
     "polyval": polyval,
-    "where": where,
     "less": less,
     "less_equal": less_equal,
     "greater": lambda x1, x2: less(x2, x1),

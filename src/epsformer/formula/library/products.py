@@ -9,6 +9,7 @@ import numpy as np
 from epsformer.errors import EpsformerError
 from epsformer.formula.expression import Expr, constant, make
 from epsformer.formula.library.arguments import axes_of, integer, lift
+from epsformer.formula.library.choices import where
 from epsformer.formula.library.contraction import contract, einsum
 from epsformer.formula.library.reductions import reduce
 from epsformer.formula.library.structure import (
@@ -81,15 +82,22 @@ def cross(a: Any, b: Any) -> Expr:
 
 def _masked(m: Any, mask: Callable[..., Any], k: Any = 0) -> Expr:
     a = lift(m)
-    if a.ndim != 2:
+    if a.ndim < 2:
         raise EpsformerError(f"expected a matrix, not shape {a.shape}")
-    return a * constant(mask(*a.shape, integer(k)).astype(bool))
+    kept = constant(mask(*a.shape[-2:], integer(k)).astype(bool))
+    return a * kept if a.beyond is None else where(kept, a, 0.0)
+
+
+def _on_diagonal(a: Any) -> Expr:
+    if lift(a).ndim != 2:
+        raise EpsformerError(f"expected a matrix, not shape {lift(a).shape}")
+    return _masked(a, np.eye)
 
 
 def diagonal(a: Any) -> Expr:
     """A masked sum, which unlike an index treats all tokens alike."""
-    sums = reduce("sum", _masked(a, np.eye), 1, True)
-    return squeeze(pick(sums, np.arange(min(lift(a).shape)), 0), 1)
+    sums = reduce("sum", _on_diagonal(a), 1, True)
+    return squeeze(pick(sums, np.arange(min(lift(a).shape)), 0), 1).typed(lift(a).boolean)
 
 
 def diag(v: Any) -> Expr:
@@ -109,7 +117,7 @@ NAMES: dict[str, Callable[..., Any]] = {
     "cross": cross,
     "diag": diag,
     "diagonal": diagonal,
-    "trace": lambda a: reduce("sum", _masked(a, np.eye)),
+    "trace": lambda a: reduce("sum", _on_diagonal(a)),
     "tril": lambda m, k=0: _masked(m, np.tri, k),
     "triu": lambda m, k=0: _masked(m, lambda rows, columns, k: 1 - np.tri(rows, columns, k - 1), k),
 }

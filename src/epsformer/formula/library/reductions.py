@@ -4,20 +4,19 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from epsformer.errors import EpsformerError, warn
 from epsformer.formula.expression import Expr, constant, make
 from epsformer.formula.library.arguments import (
     axes_of,
     axis_of,
+    cast,
     condition,
     integer,
     known,
     lift,
-    require_float,
 )
 from epsformer.formula.library.structure import one_axis, pick, reshape, squeeze, transpose
+from epsformer.formula.reading import current
 
 
 def reduce(op: str, a: Any, axis: Any = None, keepdims: Any = False) -> Expr:
@@ -31,8 +30,7 @@ def reduce(op: str, a: Any, axis: Any = None, keepdims: Any = False) -> Expr:
 
 def _reduction(op: str) -> Callable[..., Expr]:
     def function(a: Any, axis: Any = None, *, dtype: Any = None, keepdims: Any = False) -> Expr:
-        require_float(dtype)
-        return reduce(op, a, axis, keepdims)
+        return cast(reduce(op, cast(lift(a), dtype), axis, keepdims), dtype)
 
     return function
 
@@ -107,7 +105,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Ex
 
 def _along(op: str, a: Any, axis: Any) -> Expr:
     a, number = one_axis(a, axis)
-    if a.shape[number] == 1:
+    if a.shape[number] == 1 and current().tokens != 1:
         warn(
             f"{op} acts along an axis of length 1 of an array of shape {a.shape}, so it does "
             f"nothing useful; to {op} over tokens, write axis=0"
@@ -123,20 +121,6 @@ def softmax(x: Any, axis: Any = None) -> Expr:
     if len(long) > 1 or not axes:
         return make("exp", [a - reduce("logsumexp", a, axis, True)])
     return _along("softmax", a, (long or axes)[0]) if a.size > 1 else make("softmax", [a])
-
-
-def diff(a: Any, n: Any = 1, axis: Any = -1) -> Expr:
-    a = lift(a)
-    axis = axis_of(axis, a.ndim)
-    if not 0 <= integer(n) < min(a.shape[axis], 100):
-        raise EpsformerError(
-            f"cannot take {integer(n)} difference(s) along axis {axis} of shape {a.shape}; "
-            "for differences between tokens, write axis=0"
-        )
-    for _ in range(integer(n)):
-        first = np.arange(a.shape[axis] - 1)
-        a = pick(a, first + 1, axis) - pick(a, first, axis)
-    return a
 
 
 NAMES: dict[str, Callable[..., Any]] = {
@@ -157,5 +141,4 @@ NAMES: dict[str, Callable[..., Any]] = {
     "cumsum": lambda a, axis=None: _along("cumsum", a, axis),
     "softmax": softmax,
     "log_softmax": lambda x, axis=None: lift(x) - reduce("logsumexp", x, axis, True),
-    "diff": diff,
 }

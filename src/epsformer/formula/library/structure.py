@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from epsformer.errors import EpsformerError
-from epsformer.formula.budget import spend
 from epsformer.formula.expression import Expr, make
 from epsformer.formula.library.arguments import (
     axes_of,
     axis_of,
+    cast,
     integer,
     integers,
+    is_empty,
     lift,
     members,
-    require_float,
     whole,
 )
+from epsformer.formula.reading import spend
 from epsformer.formula.shapes import checked
 
 
@@ -142,8 +143,15 @@ def tile(a: Any, reps: Any) -> Expr:
     return a
 
 
+def _filled(arrays: Any) -> list[Expr]:
+    """The arrays to join, without those that have no entries, as x[:-1] has for one token."""
+    if isinstance(arrays, list | tuple):
+        arrays = [a for a in arrays if not is_empty(a)] or arrays
+    return members(arrays)
+
+
 def concatenate(arrays: Any, axis: Any = 0) -> Expr:
-    parts = [one_axis(a, axis) for a in members(arrays)]
+    parts = [one_axis(a, axis) for a in _filled(arrays)]
     return make("concat", [a for a, _ in parts], axis=parts[0][1])
 
 
@@ -152,7 +160,7 @@ def stack(arrays: Any, axis: Any = 0) -> Expr:
 
 
 def hstack(tup: Any) -> Expr:
-    parts = [at_least(a, 1) for a in members(tup)]
+    parts = [at_least(a, 1) for a in _filled(tup)]
     return concatenate(parts, min(parts[0].ndim - 1, 1))
 
 
@@ -161,8 +169,7 @@ def column_stack(tup: Any) -> Expr:
 
 
 def array(a: Any, dtype: Any = None) -> Expr:
-    require_float(dtype)
-    return lift(a) if dtype is None else lift(a).typed(False)
+    return cast(lift(a), dtype)
 
 
 VIEWS: dict[str, Callable[..., Any]] = {  # in NumPy, these may share memory with their argument
@@ -180,6 +187,8 @@ VIEWS: dict[str, Callable[..., Any]] = {  # in NumPy, these may share memory wit
     "flipud": lambda m: flip(m, 0),
     "fliplr": lambda m: flip(m, 1),
     "asarray": array,
+    "real": lambda val: lift(val),
+    "matrix_transpose": lambda x: swapaxes(x, -1, -2),
 }
 NAMES: dict[str, Callable[..., Any]] = {
     **VIEWS,
@@ -193,7 +202,7 @@ NAMES: dict[str, Callable[..., Any]] = {
     "append": lambda arr, values, axis=None: concatenate([arr, values], axis),
     "stack": stack,
     "hstack": hstack,
-    "vstack": lambda tup: concatenate([at_least(a, 2) for a in members(tup)]),
+    "vstack": lambda tup: concatenate([at_least(a, 2) for a in _filled(tup)]),
     "column_stack": column_stack,
     "shape": lambda a: lift(a).shape,
     "ndim": lambda a: lift(a).ndim,

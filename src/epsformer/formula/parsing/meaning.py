@@ -1,19 +1,28 @@
 """What the names, attributes and calls of a formula mean."""
 
 import math
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from epsformer.errors import EpsformerError, warn
 from epsformer.formula import library
-from epsformer.formula.expression import Expr
-from epsformer.formula.library.arguments import integer, lift
-from epsformer.formula.library.indexing import getitem, plain_key
+from epsformer.formula.library.arguments import integer, lift, members
+from epsformer.formula.library.indexing import index as entries
+from epsformer.formula.library.indexing import plain_key
+from epsformer.formula.names import note
+from epsformer.formula.reading import spend
 
 
 @dataclass(frozen=True)
 class Module:
     """``np`` and the like, which hold every function and constant."""
+
+    name: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,22 +37,63 @@ class Function:
         return f"the function {self.name}"
 
 
-MODULES = dict.fromkeys(("np", "numpy", "math", "scipy", "special", "linalg"), Module())
-CONSTANTS: dict[str, Any] = {
-    **{"pi": math.pi, "π": math.pi, "e": math.e, "inf": math.inf},
-    **{"None": None, "newaxis": None, "True": True, "False": False},
-    **{"float": "float64", "float64": "float64"},
+MODULES = {
+    name: Module(name)
+    for name in ("np", "numpy", "math", "scipy", "special", "linalg", "spatial", "distance")
 }
+CONSTANTS: dict[str, Any] = {
+    **{"pi": math.pi, "π": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan},
+    **{"None": None, "newaxis": None, "True": True, "False": False},
+    **{"float": "float64", "float64": "float64", "int": "int64", "bool": "bool"},
+}
+_OWN = ("len", "named")
 MEMBERS = {**MODULES, **CONSTANTS, **{name: Function(name) for name in library.NAMES}}
-GLOBALS = {**MEMBERS, **{name: Function(name, bare=True) for name in (*library.NAMES, "len")}}
-ATTRIBUTES = {"T": "transpose", "shape": "shape", "ndim": "ndim", "size": "size"}
+GLOBALS = {**MEMBERS, **{name: Function(name, bare=True) for name in (*library.NAMES, *_OWN)}}
+ATTRIBUTES = {"T": "transpose", "mT": "matrix_transpose"}
+ATTRIBUTES |= {name: name for name in ("shape", "ndim", "size")}
+_PYTHON: dict[str, Callable[..., Any]] = {  # the operators that differ from NumPy's on scalars
+    **{"add": operator.add, "subtract": operator.sub, "multiply": operator.mul},
+    **{"divide": operator.truediv, "floor_divide": operator.floordiv, "mod": operator.mod},
+    **{"power": operator.pow, "negative": operator.neg, "positive": operator.pos},
+    **{"less": operator.lt, "less_equal": operator.le, "equal": operator.eq},
+    **{"greater": operator.gt, "greater_equal": operator.ge, "not_equal": operator.ne},
+    **{"logical_and": operator.and_, "logical_or": operator.or_, "logical_not": operator.not_},
+    **{"invert": lambda a: -1 - a, "abs": abs},
+}
+
+
+def number(text: str) -> int | float:
+    digits = text.replace("_", "")
+    return int(digits) if digits.isdigit() and len(digits) < 309 else float(text)
+
+
+def operate(name: str, *args: Any) -> Any:
+    """An operator. On Python's own numbers it has Python's meaning, so True + True is 2."""
+    if name == "add" and all(isinstance(a, tuple) for a in args):
+        spend(operations=len(args[0]) + len(args[1]))
+        return args[0] + args[1]
+    python = _PYTHON.get(name) if all(type(a) in (bool, int, float) for a in args) else None
+    return library.call(name, args, python=python)
+
+
+def member(module: Module, name: str) -> Any:
+    if module.name == "math" and name == "remainder":
+        raise EpsformerError("math.remainder is not supported; np.remainder(a, b) is a % b")
+    return MEMBERS["float_power" if (module.name, name) == ("math", "pow") else name]
+
+
+def unpacked(value: Any) -> list[Any]:
+    """The values for ``a, b = value``."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [entries(value, i) for i in range(len(members(value)))]
 
 
 def attribute(value: Any, name: str) -> Any:
     """``value.name``, for a name in ATTRIBUTES or among the library's methods."""
     if name in ATTRIBUTES:
         return library.call(ATTRIBUTES[name], [value])
-    return Function(name, (lift(value),))
+    return Function(name, (value,))
 
 
 def invoke(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
@@ -56,6 +106,22 @@ def invoke(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
         if len(args) != 1 or keywords or not lift(args[0]).ndim:
             raise EpsformerError("len takes one array")
         return lift(args[0]).shape[0]
+    if name == "named":
+        if len(args) != 2 or keywords:
+            raise EpsformerError('named takes a value and its name, as in named(x*x, "square")')
+        value = args[0] if not isinstance(args[0], list) else library.call("array", args[:1])
+        note(value, args[1], kept=True)
+        return value
+    if (
+        name in ("pow", "abs")
+        and function.bare
+        and not keywords
+        and len(args) == 1 + (name == "pow")
+    ):
+        return operate("power" if name == "pow" else name, *args)
+    if name == "piecewise" and len(args) == 3 and isinstance(args[2], list):
+        pieces = [partial(_piece, p) if isinstance(p, Function) else p for p in args[2]]
+        args = [*args[:2], pieces]
     if name in ("min", "max") and function.bare and len(args) > 1:
         advice = f"for the entrywise {name} of two values, write {name}imum(a, b)"
         try:
@@ -68,12 +134,17 @@ def invoke(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
     return library.call(name, args, keywords)
 
 
+def _piece(function: Function, value: Any) -> Any:
+    return invoke(function, [value], {})
+
+
 def index(value: Any, key: Any) -> Any:
     """``value[key]``. A part of a tuple, such as a shape, stays a tuple."""
     if isinstance(value, tuple) and isinstance(key, slice) and key.step is None:
         return value[plain_key(key)[0]]
-    if isinstance(value, tuple) and isinstance(key, float | Expr):
+    ragged = isinstance(value, list) and len({v.shape for v in value if hasattr(v, "shape")}) > 1
+    if (isinstance(value, tuple) or ragged) and isinstance(key, int | float | np.number):
         if not -len(value) <= integer(key) < len(value):
             raise EpsformerError(f"index {integer(key)} is outside a tuple of length {len(value)}")
         return value[integer(key)]
-    return getitem(value, key)
+    return entries(value, key)

@@ -8,10 +8,12 @@ from epsformer.formula import library
 from epsformer.formula.expression import Expr, variable
 from epsformer.formula.finish import function_graph, to_graph
 from epsformer.formula.graph import Graph
-from epsformer.formula.library.arguments import lift, members
+from epsformer.formula.library.arguments import lift
 from epsformer.formula.limits import MAX_NESTING
+from epsformer.formula.names import Named, note
 from epsformer.formula.parsing import meaning
 from epsformer.formula.parsing.scanner import Scanner, Word
+from epsformer.formula.reading import reading
 
 _NOT, _COMPARISON, _SIGN = 3, 4, 9
 _INFIX = {  # symbol: precedence as in Python, function
@@ -22,7 +24,7 @@ _INFIX = {  # symbol: precedence as in Python, function
     **{"*": (8, "multiply"), "/": (8, "divide"), "//": (8, "floor_divide"), "%": (8, "mod")},
     **{"@": (8, "matmul"), "**": (10, "power")},
 }
-_PREFIX = {"not": "logical_not", "~": "logical_not", "-": "negative", "+": "positive"}
+_PREFIX = {"not": "logical_not", "~": "invert", "-": "negative", "+": "positive"}
 _TOO_DEEP = f"the formula is nested too deeply; the limit is {MAX_NESTING} levels"
 
 
@@ -33,22 +35,22 @@ def parse(text: str, tokens: int, features: int, format: int = 2) -> Graph:
     ['input', 'mean', 'reshape', 'sub', 'mul']
     """
     x = variable(tokens, features)
-    return function_graph(x, _read(text, x, format))
+    return function_graph(x, *_read(text, x, format))
 
 
 def parse_condition(text: str, tokens: int, features: int, format: int = 2) -> Graph:
     """The graph of a condition, which holds where all entries of its result are 1."""
     x = variable(tokens, features)
-    result = _read(text, x, format)
+    result, _ = _read(text, x, format)
     if not result.boolean:
         raise EpsformerError("a condition must be a comparison, such as sum(x*x) <= 1")
     return to_graph(x, result)
 
 
-def _read(text: str, x: Expr, format: int) -> Expr:
+def _read(text: str, x: Expr, format: int) -> tuple[Expr, list[Named]]:
     try:
-        with library.reading(format):
-            return _Parser(text, x).formula()
+        with reading(format, x.shape[0]) as state:
+            return _Parser(text, x).formula(), state.names
     except RecursionError:
         raise EpsformerError(_TOO_DEEP) from None
 
@@ -65,7 +67,7 @@ class _Parser:
         """``function(*args)``, with any refusal placed at ``word``."""
         try:
             return function(*args)
-        except EpsformerError as error:
+        except (EpsformerError, OverflowError) as error:
             raise self.words.error(str(error), word) from None
 
     def formula(self) -> Expr:
@@ -80,14 +82,16 @@ class _Parser:
             while words.accept(";"):
                 pass
             if len(targets) > 1:
-                value = self.at(start, members, value)
+                value = self.at(start, meaning.unpacked, value)
                 if len(value) != len(targets):
                     raise words.error(f"expected {len(targets)} values, not {len(value)}", start)
+            for target, part in zip(targets, value if len(targets) > 1 else [value], strict=False):
+                self.names[target] = part
+                note(part, target, kept=False)
             if words.peek().kind == "end" and len(targets) < 2:
-                return self.at(start, lift, value)
+                return self.at(start, Expr.finite, self.at(start, lift, value))
             if not targets:
                 raise words.error("this value is unused; only the last line is the result", start)
-            self.names.update(zip(targets, value if len(targets) > 1 else [value], strict=True))
 
     def targets(self) -> list[str]:
         """The names of ``a = `` or ``a, b = ``, if the statement starts so."""
@@ -112,10 +116,10 @@ class _Parser:
             precedence, name = _INFIX[word.text]
             right = self.expression(_SIGN if word.text == "**" else precedence)
             if precedence == _COMPARISON and compared is not None:
-                link = self.at(word, library.call, name, [compared, right])
-                value = self.at(word, library.call, "logical_and", [value, link])
+                link = self.at(word, meaning.operate, name, compared, right)
+                value = self.at(word, meaning.operate, "logical_and", value, link)
             else:
-                value = self.at(word, library.call, name, [value, right])
+                value = self.at(word, meaning.operate, name, value, right)
             compared = right if precedence == _COMPARISON else None
         self.nesting -= nested
         return value
@@ -125,9 +129,7 @@ class _Parser:
         if words.peek().text in _PREFIX:
             word = words.next()
             value = self.expression(_NOT if word.text == "not" else _SIGN)
-            if word.text == "-" and isinstance(value, float):
-                return -value  # -inf is a bound for clip, though not a constant
-            return self.at(word, library.call, _PREFIX[word.text], [value])
+            return self.at(word, meaning.operate, _PREFIX[word.text], value)
         start, value = words.peek(), self.atom()
         while True:
             word = words.peek()
@@ -150,7 +152,7 @@ class _Parser:
             raise words.unexpected("a number, a name or '('")
         word = words.next()
         if word.kind != "name":
-            return float(word.text) if word.kind == "number" else word.text[1:-1]
+            return meaning.number(word.text) if word.kind == "number" else word.text[1:-1]
         if word.text not in self.names:
             raise words.unknown("name", word, self.names)
         return self.names[word.text]
@@ -165,7 +167,7 @@ class _Parser:
                 raise self.words.error(f"not a method; write {word.text}(...)", word)
             raise self.words.unknown("function" if module else "attribute", word, choices)
         if module:
-            return meaning.MEMBERS[word.text]
+            return self.at(word, meaning.member, value, word.text)
         return self.at(word, meaning.attribute, value, word.text)
 
     def items(self, item: Callable[[], Any], close: str) -> list[Any]:

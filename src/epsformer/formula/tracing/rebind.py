@@ -12,12 +12,20 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
+from epsformer.formula.tracing.protocols import REDUCE, call_ufunc
 from epsformer.formula.tracing.traced import Traced, apply
 
 _CONVERTERS = {
-    "numpy": {"array": "array", "asarray": "asarray", "asanyarray": "asarray"},
+    "numpy": {
+        **{"array": "array", "asarray": "asarray", "asanyarray": "asarray"},
+        **{name: name for name in ("min", "max", "amin", "amax", "all", "any", "median", "sort")},
+    },
+    "numpy.linalg": {name: name for name in ("det", "inv", "solve")},
     "scipy.special": {name: name for name in ("softmax", "log_softmax", "logsumexp")},
-    "scipy.linalg": {"norm": "norm"},
+    "scipy.linalg": {name: name for name in ("norm", "det", "inv")},
+    "scipy.spatial.distance": {"cdist": "cdist"},
 }
 _BUFFERS = {"numpy": {"zeros": "zeros", "empty": "zeros", "ones": "ones", "full": "full"}}
 _LIBRARIES = ("numpy", "scipy", "epsformer", *sys.stdlib_module_names)
@@ -41,6 +49,8 @@ class Rebinder:
             return functools.partial(_convert, name, value)
         if name := _name_in(_BUFFERS, value):
             return functools.partial(self._buffer, name, value)
+        if isinstance(value, np.ufunc) and value.__name__ in REDUCE:
+            return _Ufunc(value)
         if type(value) is functools.partial:
             return functools.partial(self(value.func), *value.args, **value.keywords)
         if isinstance(value, types.MethodType):
@@ -52,10 +62,12 @@ class Rebinder:
 
     def _buffer(self, name: str, original: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
         self.made_buffer = True
+        if holds_traced([*args, *keywords.values()]):
+            return _convert(name, original, *args, **keywords)
         plain = original(*args, **keywords)
         if not self._buffers or plain.dtype != float or not plain.size:
             return plain
-        return apply("zeros", [plain.shape], {}) if name == "zeros" else apply("array", [plain], {})
+        return Traced(np.zeros(plain.shape) if name == "zeros" else plain)
 
     def _copy(self, f: types.FunctionType) -> types.FunctionType:
         steps = list(_instructions(f.__code__))
@@ -88,6 +100,25 @@ class _Module:
         return self._rebind(getattr(self._module, name))
 
 
+class _Ufunc:
+    """A ufunc whose ``reduce`` also takes a list of traced arrays, as SymPy's code passes."""
+
+    def __init__(self, ufunc: np.ufunc) -> None:
+        self._ufunc = ufunc
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        return self._ufunc(*args, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._ufunc, name)
+
+    def reduce(self, array: Any, *args: Any, **keywords: Any) -> Any:
+        if not isinstance(array, list | tuple) or not holds_traced(array) or len(args) > 1:
+            return self._ufunc.reduce(array, *args, **keywords)
+        keywords |= dict(zip(["axis"], args, strict=False))
+        return call_ufunc(self._ufunc, "reduce", [array], keywords)
+
+
 def _is_code(value: Any) -> bool:
     return callable(value) or isinstance(value, types.ModuleType)
 
@@ -101,16 +132,20 @@ def _name_in(table: dict[str, dict[str, str]], value: Any) -> str | None:
 
 
 def _convert(name: str, original: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
-    if not _holds_traced([*args, *keywords.values()]):
+    if not holds_traced([*args, *keywords.values()]):
         return original(*args, **keywords)
     result = apply(name, args, keywords)
     same = name == "asarray" and args and isinstance(args[0], Traced)
-    return args[0] if same and args[0].dtype == result.dtype else result
+    if same and args[0].dtype != result.dtype:
+        return apply("array", [result], {})
+    return args[0] if same and args[0].mutable else result
 
 
-def _holds_traced(value: Any) -> bool:
+def holds_traced(value: Any) -> bool:
     if isinstance(value, list | tuple):
-        return any(map(_holds_traced, value))
+        return any(map(holds_traced, value))
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return any(map(holds_traced, value.flat))
     return isinstance(value, Traced)
 
 

@@ -1,47 +1,44 @@
 """The stand-in for a NumPy array that a traced callable receives."""
 
-import contextvars
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from epsformer.errors import EpsformerError, TraceError
+from epsformer.errors import EpsformerError
 from epsformer.formula import library
 from epsformer.formula.expression import Expr
 from epsformer.formula.library import indexing, structure
-from epsformer.formula.library.arguments import known, lift
+from epsformer.formula.tracing.memory import Memory, refusal
 from epsformer.numeric.functions import UNARY
 
-# Every refusal during a trace, since the callable or NumPy may catch the exception and go on.
-REFUSALS: contextvars.ContextVar[list[str]] = contextvars.ContextVar("refusals")
 _OPERATORS = {
     **{"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "power"},
     **{"floordiv": "floor_divide", "mod": "mod", "matmul": "matmul"},
-    **{"and": "logical_and", "or": "logical_or"},
+    **{"and": "bitwise_and", "or": "bitwise_or"},
 }
 _OTHER_OPERATORS = {
     **{"lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal"},
     **{"eq": "equal", "ne": "not_equal"},
-    **{"neg": "negative", "pos": "positive", "abs": "abs", "invert": "logical_not"},
+    **{"neg": "negative", "pos": "positive", "abs": "abs", "invert": "invert"},
 }
-_REDUCE = {"add": "sum", "multiply": "prod", "minimum": "min", "maximum": "max"}
-_SHARING = (*structure.VIEWS, "diag", "diagonal", "einsum")
+_SHARING = (*structure.VIEWS, "diag", "diagonal", "einsum", "split", "array_split", "diff")
+_MAKE_ARRAYS = ("array", "asarray", "zeros_like", "ones_like", "empty_like", "full_like", "where")
+_MAKE_SCALARS = ("sum", "mean", "prod", "min", "max", "amin", "amax", "var", "std", "norm", "dot")
 _MAX_SCALARS = 1024  # entries that NumPy may take one by one
 
 
-def refusal(reason: str) -> TraceError:
-    REFUSALS.get([]).append(reason)
-    return TraceError(reason)
-
-
 def unwrap(value: Any) -> Any:
-    """``value`` with an expression for each traced array in it."""
+    """``value`` with the contents of each traced array in it."""
     if isinstance(value, Traced):
         return value.read()
     if isinstance(value, np.ndarray) and value.dtype == object:
         return unwrap(value.tolist())
+    if isinstance(value, np.ndarray) and type(value) is not np.ndarray:
+        if isinstance(value, np.matrix | np.ma.MaskedArray):
+            raise refusal(f"it uses a {type(value).__name__}, whose operators are not an array's")
+        return np.asarray(value)
     if isinstance(value, slice):
         return slice(unwrap(value.start), unwrap(value.stop), unwrap(value.step))
     if isinstance(value, list | tuple):
@@ -53,7 +50,8 @@ def unwrap(value: Any) -> Any:
 def recorded(function: Callable[..., Any], *args: Any) -> Any:
     """``function`` of the unwrapped arguments, with any refusal noted."""
     try:
-        return function(*unwrap(args))
+        with np.errstate(all="ignore"):
+            return function(*unwrap(args))
     except EpsformerError as error:
         raise refusal(str(error)) from None
 
@@ -62,72 +60,108 @@ def apply(name: str, args: Any, keywords: dict[str, Any], call: Any = library.ca
     """A library function of traced arrays."""
     if name not in library.NAMES:
         raise refusal(f"it calls {name}, which an expression graph cannot express")
+    keywords = dict(keywords)
+    out = keywords.pop("out", None)
     result = recorded(call, name, args, {key: unwrap(v) for key, v in keywords.items()})
-    if not isinstance(result, Expr):
+    if out is not None:
+        return store(out, result)
+    if name in ("shape", "ndim", "size"):
         return result
-    shared = [a for a in (*args, *keywords.values()) if isinstance(a, Traced)]
-    if name == "einsum" and len(args) > 2:
-        shared = []
-    return Traced(result, shared[0] if name in _SHARING and shared else None)
+    shared = [a for a in (*args, *keywords.values()) if isinstance(a, Traced)][:1]
+    copies = (name == "einsum" and len(args) > 2) or (
+        name == "diff" and shared and result.shape != shared[0].shape
+    )
+    base = shared[0] if name in _SHARING and shared and not copies else None
+    scalar = name in _MAKE_SCALARS or isinstance(getattr(np, name, None), np.ufunc)
+    mutable = True if name in _MAKE_ARRAYS else False if scalar else None
+    if isinstance(result, list | tuple):
+        return type(result)(Traced(part, base, mutable=mutable) for part in result)
+    return Traced(result, base, mutable=mutable)
+
+
+def store(out: Any, result: Any) -> "Traced":
+    """What ``out=`` does."""
+    if not isinstance(out, Traced):
+        raise refusal("it stores a value of x into a NumPy array; write a = a + b, not a += b")
+    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise refusal(f"it stores {result.dtype} values into an array of {out.dtype}")
+    out[...] = result
+    return out
 
 
 class Traced:
-    """A mutable array whose contents are an expression.
+    """An array or a scalar whose contents may depend on x.
 
-    In NumPy a view shares memory with its ``base``. One made by ``base[key]`` reads and writes
-    through it. For any other view, a write to either side is refused once it would matter.
+    With no axes, NumPy's arrays are ``mutable`` and its scalars are not. None means either.
     """
 
+    __slots__ = ("memory", "mutable")
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, expr: Expr, base: "Traced | None" = None, key: Any = None) -> None:
-        self._expr, self._base, self._key = expr, base, key
-        self._seen = None if base is None else base.read()
+    def __init__(
+        self, value: Any, base: "Traced | None" = None, key: Any = None, mutable: bool | None = True
+    ) -> None:
+        value = value if isinstance(value, Expr) else np.array(value)
+        shared = None if base is None or base.mutable is False else base.memory
+        self.memory: Memory = Memory(
+            value, shared, key if base is not None and base.mutable else None
+        )
+        self.mutable: bool | None = True if value.ndim else mutable
 
-    def read(self) -> Expr:
-        if self._base is not None and (now := self._base.read()) is not self._seen:
-            if self._key is None:
-                raise refusal("it uses a reshaped view of an array that it has changed in place")
-            self._expr, self._seen = indexing.getitem(now, self._key), now
-        return self._expr
-
-    def _write(self, expr: Expr) -> None:
-        if self._base is None:
-            self._expr = expr
-        elif self._key is None:
-            raise refusal("it changes a reshaped view of an array in place; copy() the view first")
-        else:
-            self._base[self._key] = expr
+    def read(self) -> Any:
+        return self.memory.read()
 
     def __getitem__(self, key: Any) -> "Traced":
-        result, plain = recorded(indexing.getitem, self, key), recorded(indexing.plain_key, key)
-        view = not indexing.has_arrays(plain) and (result.ndim or Ellipsis in plain)
-        return Traced(result, self if view else None, plain)
+        result, plain = recorded(indexing.index, self, key), recorded(indexing.plain_key, key)
+        parts = key if isinstance(key, tuple) else (key,)
+        copied = indexing.has_arrays(plain) or any(
+            isinstance(p, np.ndarray) or (isinstance(p, Traced) and p.mutable) for p in parts
+        )
+        is_array = bool(result.ndim) or any(part is Ellipsis for part in plain)
+        return Traced(result, self if is_array and not copied else None, plain, is_array)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._write(recorded(indexing.setitem, self, key, value))
+        if not self.mutable:
+            raise refusal("it stores into what may be a scalar; use np.array(value)")
+        recorded(self.memory.write, recorded(indexing.setitem, self, key, value))
 
     def _update(self, name: str, other: Any) -> "Traced":
         result = apply(name, (self, other), {})
-        if not self.ndim and self._base is None:
-            return result  # NumPy's scalars are immutable
-        self[...] = result
-        return self
+        if self.mutable:
+            return store(self, result)
+        if self.mutable is None:  # whoever else holds it may or may not see the change
+            self.memory.abandon()
+        return result
 
     def sort(self, axis: int = -1) -> None:
         self[...] = apply("sort", (self, axis), {})
 
-    def item(self) -> "Traced":
-        return Traced(recorded(structure.reshape, self, ()))
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def item(self) -> Any:
+        """Python adds its truth values as integers."""
+        entry = apply("reshape", (self, ()), {})
+        if not isinstance(value := entry.read(), Expr):
+            return value.item()
+        return Traced(
+            apply("array", (entry, int), {}).read() if value.boolean else value, mutable=False
+        )
 
     def tolist(self) -> Any:
         return [row.tolist() for row in self] if self.ndim else self.item()
 
-    shape = property(lambda self: self._expr.shape)
-    ndim = property(lambda self: self._expr.ndim)
-    size = property(lambda self: self._expr.size)
-    dtype = property(lambda self: np.dtype(bool if self._expr.boolean else float))
+    def __copy__(self, memo: Any = None) -> "Traced":
+        return Traced(self.read(), mutable=self.mutable)
+
+    __deepcopy__ = __copy__
+    shape = property(lambda self: self.memory.value.shape)
+    ndim = property(lambda self: self.memory.value.ndim)
+    size = property(lambda self: self.memory.value.size)
+    dtype = property(lambda self: self.memory.value.dtype)
+    real = property(lambda self: self)
     T = property(lambda self: self.transpose())
+    mT = property(lambda self: self.swapaxes(-1, -2))
 
     def __getattr__(self, name: str) -> Any:
         if name in UNARY:  # how NumPy applies a function to an array of objects
@@ -137,7 +171,7 @@ class Traced:
     def __len__(self) -> int:
         if not self.ndim:
             raise TypeError("a scalar has no length")
-        return self.shape[0]
+        return int(self.shape[0])
 
     def __iter__(self) -> Iterator["Traced"]:
         return (self[i] for i in range(len(self)))
@@ -146,9 +180,9 @@ class Traced:
         return f"<traced array of shape {self.shape}>"
 
     def _entries(self, reason: str) -> Any:
-        if self.read().value is None:
+        if isinstance(value := self.read(), Expr):
             raise refusal(reason)
-        return known(self.read())
+        return value
 
     def __bool__(self) -> bool:
         return bool(
@@ -171,55 +205,44 @@ class Traced:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         """An array of traced scalars, which is how NumPy builds an array from a list."""
-        if dtype not in (None, object) or self.read().value is not None or self.size > _MAX_SCALARS:
-            return np.array(self._entries("it passes x to code that needs plain numbers"), dtype)
-        entries = np.empty(self.shape, object)
-        for index in np.ndindex(self.shape):
-            entries[index] = self[index]
+        varies = isinstance(self.read(), Expr)
+        if not varies or dtype not in (None, object) or self.size > _MAX_SCALARS:
+            entries = np.array(self._entries("it passes x to code that needs plain numbers"), dtype)
+        else:
+            entries = np.empty(self.shape, object)
+            for index in np.ndindex(self.shape):
+                entries[index] = self[index]
+        if not copy and self.mutable is not False:
+            self.memory.export(entries)
         return entries
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
-        name, (out,) = ufunc.__name__, keywords.pop("out", (None,))[:1]
-        if method == "reduce" and name in _REDUCE:
-            name, keywords = _REDUCE[name], {"axis": 0, **keywords}
-        elif method == "outer":
-            left, right = (recorded(lift, a) for a in inputs)
-            inputs = (structure.reshape(left, left.shape + (1,) * right.ndim), right)
-        elif method != "__call__":
-            name = f"{name}.{method}"
-        result = apply(name, inputs, keywords)
-        if out is None:
-            return result
-        if not isinstance(out, Traced):
-            raise refusal("it stores a value of x into a NumPy array; write a = a + b, not a += b")
-        out[...] = result
-        return out
+        from epsformer.formula.tracing.protocols import call_ufunc  # it makes traced arrays
+
+        return call_ufunc(ufunc, method, inputs, keywords)
 
     def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
-        name = function.__name__
-        if function.__module__ != "numpy" and name != "norm":
-            name = f"{function.__module__}.{name}"
-        if (
-            name == "fill_diagonal"
-            and len(args) == 2
-            and (args[0].ndim, np.ndim(args[1])) == (2, 0)
-        ):
-            diagonal = np.eye(*args[0].shape) == 1
-            return args[0].__setitem__(..., apply("where", (diagonal, args[1], args[0]), {}))
-        return apply(name, args, keywords)
+        from epsformer.formula.tracing.protocols import call_function
+
+        return call_function(function, args, keywords)
+
+
+def _method(self: Traced, name: str, *args: Any, **keywords: Any) -> Any:
+    if name == "astype" and not keywords.pop("copy", True):
+        same = np.dtype(*args, **keywords) == self.dtype
+        return self if same else _method(self, name, *args, **keywords)
+    return apply(name, (self, *args), keywords, library.call_method)
 
 
 def _define(attribute: str, function: Callable[..., Any], name: str) -> None:
     setattr(Traced, attribute, functools.partialmethod(function, name))
 
 
-for _method, _name in _OPERATORS.items():
-    _define(f"__{_method}__", lambda self, name, other: apply(name, (self, other), {}), _name)
-    _define(f"__r{_method}__", lambda self, name, other: apply(name, (other, self), {}), _name)
-    _define(f"__i{_method}__", Traced._update, _name)
-for _method, _name in _OTHER_OPERATORS.items():
-    _define(f"__{_method}__", lambda self, name, *rest: apply(name, (self, *rest), {}), _name)
+for _symbol, _name in _OPERATORS.items():
+    _define(f"__{_symbol}__", lambda self, name, other: apply(name, (self, other), {}), _name)
+    _define(f"__r{_symbol}__", lambda self, name, other: apply(name, (other, self), {}), _name)
+    _define(f"__i{_symbol}__", Traced._update, _name)
+for _symbol, _name in _OTHER_OPERATORS.items():
+    _define(f"__{_symbol}__", lambda self, name, *rest: apply(name, (self, *rest), {}), _name)
 for _name in library.METHODS:
-    _define(
-        _name, lambda self, name, *a, **k: apply(name, (self, *a), k, library.call_method), _name
-    )
+    _define(_name, _method, _name)

@@ -1,0 +1,64 @@
+"""What NumPy hands over when one of its ufuncs or functions meets a traced array."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from epsformer.formula.expression import Expr
+from epsformer.formula.tracing.memory import refusal
+from epsformer.formula.tracing.traced import Traced, apply, store, unwrap
+
+REDUCE = {
+    **{"add": "sum", "multiply": "prod", "minimum": "min", "maximum": "max"},
+    **{"logical_and": "all", "logical_or": "any", "logaddexp": "logsumexp"},
+}
+_ACCUMULATE = {"add": "cumsum", "multiply": "cumprod"}
+_LINALG = ("norm", "det", "inv", "solve")
+
+
+def call_ufunc(ufunc: Any, method: str, inputs: Any, keywords: dict[str, Any]) -> Any:
+    name, out = ufunc.__name__, keywords.pop("out", None)
+    out = out[0] if isinstance(out, tuple) else out
+    mask = keywords.pop("where", True) if method == "__call__" and out is not None else True
+    if method == "reduce" and name in REDUCE:
+        name, keywords = REDUCE[name], {"axis": 0, **keywords}
+    elif method == "accumulate" and name in _ACCUMULATE:
+        name, keywords = _ACCUMULATE[name], {"axis": 0, **keywords}
+    elif method == "outer":
+        left, right = (apply("array", [a], {}) for a in inputs)
+        inputs = (left.reshape(left.shape + (1,) * right.ndim), right)
+    elif method != "__call__":
+        name = f"{name}.{method}"
+    result = apply(name, inputs, keywords)
+    if mask is not True:
+        result = apply("where", (mask, result, out), {})
+    if not result.ndim:
+        result.mutable = False
+    return result if out is None else store(out, result)
+
+
+def call_function(function: Any, args: Any, keywords: dict[str, Any]) -> Any:
+    name = function.__name__
+    if function.__module__ != "numpy" and name not in _LINALG:
+        name = f"{function.__module__}.{name}"
+    if name == "fill_diagonal" and len(args) == 2 and not keywords:
+        return _fill_diagonal(*args)
+    if name == "piecewise" and len(args) == 3 and isinstance(args[2], list | tuple):
+        args = (*args[:2], [partial(_piece, p) if callable(p) else p for p in args[2]])
+    if name in ("tril_indices_from", "triu_indices_from"):
+        return function(np.broadcast_to(0, args[0].shape), *args[1:], **keywords)
+    return apply(name, args, keywords)
+
+
+def _fill_diagonal(a: Any, value: Any) -> None:
+    if np.ndim(a) != 2 or np.ndim(value):
+        raise refusal("fill_diagonal takes a matrix and one value")
+    diagonal = np.eye(*a.shape) == 1
+    store(a, apply("where", (diagonal, apply("array", (value, a.dtype), {}), a), {}))
+
+
+def _piece(function: Callable[[Any], Any], value: Any) -> Any:
+    """NumPy hands it a flat copy of some of the entries."""
+    return unwrap(function(Traced(value) if isinstance(value, Expr) else np.array(value)))
