@@ -1,9 +1,10 @@
 """Points at which a misreading of a function is likely to show: corners, ties and kinks."""
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from epsformer.formula.evaluate import compute, evaluate
 from epsformer.formula.graph import Graph, Node
@@ -132,7 +133,7 @@ def _at_kinks(graph: Graph, points: Array, most: int, rng: np.random.Generator) 
     return np.concatenate([between(share + step) for step in (0.0, -_BESIDE, _BESIDE)])
 
 
-def _gaps(graph: Graph, points: Array, watched: dict[int, Array]) -> dict[int, Array]:
+def _gaps(graph: Graph, points: Array, watched: dict[int, NDArray[Any]]) -> dict[int, Array]:
     """For some entries of some nodes, (entries, batch): what passes a level at the kink."""
     found: dict[int, list[Array]] = {i: [] for i in watched}
     needed = Graph(graph.nodes[: max(watched) + 1])

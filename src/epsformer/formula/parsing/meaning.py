@@ -58,7 +58,8 @@ _PYTHON: dict[str, Callable[..., Any]] = {  # the operators that differ from Num
     **{"less": operator.lt, "less_equal": operator.le, "equal": operator.eq},
     **{"greater": operator.gt, "greater_equal": operator.ge, "not_equal": operator.ne},
     **{"logical_and": operator.and_, "logical_or": operator.or_, "logical_not": operator.not_},
-    **{"invert": lambda a: -1 - a, "abs": abs},
+    "invert": lambda a: -1 - a,
+    "abs": abs,
 }
 
 
