@@ -2,6 +2,11 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_MUTED = ContextVar("muted", default=False)
 
 
 class EpsformerError(Exception):
@@ -31,8 +36,20 @@ class EpsformerWarning(UserWarning):
     """The request is valid, but probably not what was meant."""
 
 
+@contextmanager
+def muted() -> Iterator[None]:
+    """Within the block, and in this thread only, `warn` does nothing."""
+    token = _MUTED.set(True)
+    try:
+        yield
+    finally:
+        _MUTED.reset(token)
+
+
 def warn(message: str) -> None:
     """Issue an `EpsformerWarning`, at the line of the user's code that led to it."""
+    if _MUTED.get():
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
         frame, level = frame.f_back, level + 1

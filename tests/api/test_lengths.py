@@ -55,6 +55,11 @@ def test_sizes_and_the_function_at_every_length_survive_a_file(f, path):
     assert path.read_bytes() == saved
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_axis_that_is_short_at_one_length_gets_no_warning():
+    assert len(make_problem("cumsum(x, axis=0)", **REQUEST | {"tokens": range(1, 4)}).lengths) == 3
+
+
 def test_every_certified_length_runs_and_no_other():
     model = ranged()
     whole = model(X, runtime="reference")

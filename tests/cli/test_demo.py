@@ -15,7 +15,7 @@ def test_demo(name, cli):
     assert err == ""
     assert epsformer.load(f"{name}.safetensors").certificate.bound <= GALLERY[name].eps
     (command,) = [line for line in out.splitlines() if line.startswith("  epsformer compile")]
-    if name in ("table", "compact", "cone", "tiny"):  # one for each kind of flag
+    if name in ("table", "compact", "cone", "tiny", "dyck"):  # one for each kind of flag
         cli(command.removeprefix("  epsformer") + "-again")
         saved = Path(f"{name}.safetensors").read_bytes()
         assert Path(f"{name}.safetensors-again").read_bytes() == saved

@@ -58,7 +58,7 @@ class Model(Exports):
     def generate(self, prompt: str | Sequence[Any], count: int | None = None) -> list[Any]:
         """The ``count`` tokens that a causal token model adds to ``prompt``, one after another.
 
-        By default they are as many as fit. An output of None ends them early.
+        By default they fill the sequence up to `tokens`. An output of None ends them early.
         """
         return self._token_runner("generate").generate(prompt, count)
 

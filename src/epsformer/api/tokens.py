@@ -100,7 +100,7 @@ class TokenRunner:
             raise EpsformerError(f"generate takes one prompt, got {shown(prompt)}")
         ids = batch[0].tolist()
         room = self._program.tokens + 2 - len(ids)  # the last token to come is never read
-        count = room if count is None else whole_number("count", count, 0, MAX_CALLS)
+        count = room - 1 if count is None else whole_number("count", count, 0, MAX_CALLS)
         if count > room:
             raise EpsformerError(
                 f"the model reads at most {counted(self._program.tokens, 'token')}, so it can add "

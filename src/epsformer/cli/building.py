@@ -1,5 +1,6 @@
 """``compile`` and ``plan``, which take the same arguments."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Annotated, Any
 
@@ -189,6 +190,6 @@ def _finish(function: Any, arguments: dict[str, Any], output: str | None) -> Non
     say_fields([*summary.model_fields(model.data), summary.saved_field(output)])
 
 
-def _require_flags(needed: dict[str, object], example: str) -> None:
+def _require_flags(needed: Mapping[str, object], example: str) -> None:
     if missing := [flag for flag, value in needed.items() if value is None]:
         raise EpsformerError(f"missing {' and '.join(missing)}, as in {example}")

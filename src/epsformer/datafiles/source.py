@@ -4,7 +4,7 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,14 +44,14 @@ def binary(path: PathLike) -> Iterator[BinaryIO]:
         elif sys.stdin is None or sys.stdin.closed:
             raise OSError("it is closed")
         else:
-            yield _held(getattr(sys.stdin, "buffer", sys.stdin))
+            yield _held(sys.stdin.buffer if hasattr(sys.stdin, "buffer") else sys.stdin)
     except OSError as error:
         raise EpsformerError(f"cannot read {name}: {error.strerror or error}") from None
     except EpsformerError as error:
         raise EpsformerError(f"{name}: {error}") from None
 
 
-def _held(pipe: BinaryIO) -> BinaryIO:
+def _held(pipe: IO[Any]) -> BinaryIO:
     content = pipe.read(MAX_PIPED_BYTES + 1)
     if len(content) > MAX_PIPED_BYTES:
         raise EpsformerError(f"a pipe may bring at most {MAX_PIPED_BYTES:,} bytes; use a file")

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from epsformer.errors import EpsformerError
+from epsformer.errors import EpsformerError, muted
 from epsformer.formula.graph import Graph
 from epsformer.formula.parsing.parse import parse
 from epsformer.formula.serialise import from_json, to_json
@@ -117,9 +117,10 @@ def require_affordable(lengths: range, longest: Graph, is_traced: bool) -> None:
 
 @contextmanager
 def at_length(length: int) -> Iterator[None]:
-    """Say in a refusal which length it is about."""
+    """Say in a refusal which length it is about. Warnings are left to the longest length."""
     try:
-        yield
+        with muted():
+            yield
     except EpsformerError as error:
         error.args = (f"with {counted(length, 'token')}, which is in the range, {error}",)
         raise

@@ -27,7 +27,7 @@ _HARMLESS: dict[str, tuple[object, ...]] = {
 def token_request(
     program: object,
     *,
-    vocab: object = None,
+    vocab: Any = None,
     tokens: object = None,
     causal: object = False,
     architecture: object = None,
