@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from epsformer import rasp
     from epsformer.api import Model, Trace, compile, load, plan, verify
     from epsformer.export.runtime_check import RuntimeCheck
+    from epsformer.formula.tracing.named import named
     from epsformer.model.certificate import Certificate
     from epsformer.model.data import Stage
     from epsformer.model.plan import Plan
@@ -35,6 +36,7 @@ __all__ = [
     "Weights",
     "compile",
     "load",
+    "named",
     "plan",
     "rasp",
     "verify",
@@ -49,6 +51,7 @@ _HOMES = {
     "Stage": "model.data",
     "Table": "problem",
     "Weights": "model.weights",
+    "named": "formula.tracing.named",
 }
 
 

@@ -11,6 +11,7 @@ import pytest
 import epsformer
 from epsformer import Architecture, EpsformerError, EpsformerWarning, Model, Table, TraceError
 from epsformer.formula.evaluate import evaluate
+from epsformer.formula.serialise import names_to_json
 from epsformer.model.weights import Weights, shapes
 from epsformer.problem.request import make_problem
 from tests.api.models import random_data, read, write
@@ -20,7 +21,7 @@ X = np.random.default_rng(0).uniform(-1, 1, (5, 6, 2))
 
 
 def by_length(x):
-    return x.sum(axis=0) / len(x) ** 2
+    return epsformer.named(x.sum(axis=0), "total") / len(x) ** 2
 
 
 def opaque(x):
@@ -41,13 +42,14 @@ def path(tmp_path):
     return tmp_path / "m.safetensors"
 
 
-@pytest.mark.parametrize("f", [by_length, "sum(x, axis=0)/len(x)**2"])
+@pytest.mark.parametrize("f", [by_length, "total = sum(x, axis=0); total/len(x)**2"])
 def test_sizes_and_the_function_at_every_length_survive_a_file(f, path):
     ranged(f).save(path)
     for model in (epsformer.load(path), pickle.loads(pickle.dumps(ranged(f)))):
         assert (model.architecture, model.causal) == (Architecture(3, 2, 7), True)
         assert (list(model.lengths), model.tokens) == ([2, 4, 6], 6)
         for n in model.lengths:
+            assert "total" in str(names_to_json(model.data.problem.graph_at(n)))
             found = evaluate(model.data.problem.graph_at(n), X[:, :n])
             np.testing.assert_allclose(found[:, -1], [by_length(x) for x in X[:, :n]])
     saved = path.read_bytes()

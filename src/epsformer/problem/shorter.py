@@ -14,7 +14,7 @@ from typing import Any
 from epsformer.errors import EpsformerError, muted
 from epsformer.formula.graph import Graph
 from epsformer.formula.parsing.parse import parse
-from epsformer.formula.serialise import from_json, to_json
+from epsformer.formula.serialise import from_json, names_to_json, to_json, with_names
 from epsformer.problem import limits
 from epsformer.text import counted
 
@@ -72,14 +72,17 @@ class PackedGraphs(_Graphs):
         packed = self.packed[self._lengths.index(length)]
         try:
             text = zlib.decompressobj().decompress(packed, limits.MAX_GRAPH_BYTES)
-            return from_json(json.loads(text))
-        except (zlib.error, ValueError, RecursionError) as error:
+            content = json.loads(text)
+            nodes, names = content["graph"], content["names"]
+        except (zlib.error, ValueError, TypeError, KeyError, RecursionError) as error:
             raise EpsformerError(f"its stored graph is damaged or too large: {error}") from None
+        return with_names(from_json(nodes), names)
 
 
 def pack(graph: Graph) -> bytes:
     """``graph`` as `PackedGraphs` holds it."""
-    text = json.dumps(to_json(graph), separators=(",", ":")).encode()
+    content = {"graph": to_json(graph), "names": names_to_json(graph)}
+    text = json.dumps(content, separators=(",", ":")).encode()
     if len(text) > limits.MAX_GRAPH_BYTES:
         raise EpsformerError(
             f"its graph takes {len(text):,} bytes, and the limit is {limits.MAX_GRAPH_BYTES:,}"
