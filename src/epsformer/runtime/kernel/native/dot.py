@@ -1,7 +1,7 @@
 """DOT and CAUSAL_DOT: heads of any size, for a vector of queries at a time.
 
 The scores are rounded, the top one is subtracted, the values are weighed by the exponentials, and
-their sum is divided by the exponentials' own. Each sum runs over the keys in order, and a masked
+their sum is divided by the exponentials' own. Each sum takes the keys in a fixed order, and a masked
 key adds exactly 0 whatever it holds. So a causal token's bits depend on no later token, nor on how
 many there are.
 """
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba import intp
 
-from epsformer.runtime.kernel.native.exp import exp
+from epsformer.runtime.kernel.native.exp import exp_pair
 from epsformer.runtime.kernel.native.lanes import (
     add,
     divide,
@@ -75,13 +75,15 @@ def exponentiate(scores: Any, common: int, seen: int) -> Any:
     top = lowest = splat(number(scores, -np.inf))
     for i in range(common, seen):
         store(scores, i * lanes, from_lane(i - common, load(scores, i * lanes), lowest))
-    for i in range(seen):
-        top = maximum(top, load(scores, i * lanes))
+    store(scores, seen * lanes, lowest)  # keys go in pairs, and this one's share is 0
+    for i in range(0, seen * lanes, 2 * lanes):
+        top = maximum(top, maximum(load(scores, i), load(scores, i + lanes)))
     total = splat(number(scores, 0))
-    for i in range(seen):
-        share = exp(subtract(load(scores, i * lanes), top))
-        store(scores, i * lanes, share)
-        total = add(total, share)
+    for i in range(0, seen * lanes, 2 * lanes):
+        a, b = exp_pair(subtract(load(scores, i), top), subtract(load(scores, i + lanes), top))
+        store(scores, i, a)
+        store(scores, i + lanes, b)
+        total = add(total, add(a, b))
     return total
 
 
