@@ -48,9 +48,9 @@ def _context(data: ModelData, bits: int | None) -> Any:
 
 
 def _softmax(block: int, scores: NDArray[Any]) -> NDArray[Any]:
-    """exp(scores) to within 2^-bits, which is 0 for most scores of a sharp head."""
+    """exp(scores) to within 2^-bits and 2^-100, which is 0 for most scores of a sharp head."""
     shares = np.where(scores == 0, 1, 0).astype(object)
-    near = (scores > -gmpy2.get_context().precision) & (shares == 0)
+    near = (scores > -max(gmpy2.get_context().precision, 70)) & (shares == 0)
     shares[near] = _exp(scores[near])
     return shares
 

@@ -1,9 +1,9 @@
 """DOT and CAUSAL_DOT: heads of any size, for a vector of queries at a time.
 
 The scores are rounded, the top one is subtracted, the values are weighed by the exponentials, and
-their sum is divided by the exponentials' own. Each sum takes the keys in a fixed order, and a masked
-key adds exactly 0 whatever it holds. So a causal token's bits depend on no later token, nor on how
-many there are.
+their sum is divided by the exponentials' own. Each sum takes the keys in a fixed order, and a
+masked key adds exactly 0 whatever it holds. So a causal token's bits depend on no later token, nor
+on how many there are.
 """
 
 from typing import Any
