@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from epsformer.errors import CheckError, EpsformerError, InternalError
 from epsformer.problem import Problem
+from epsformer.problem.limits import MAX_FIT_INPUTS
 
-MAX_FIT_INPUTS = 6
 _TRIAL_EPS = (1e-9, 1e-3)  # the least at which a circuit is tried, and the one for a given mesh
 
 
