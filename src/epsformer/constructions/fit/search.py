@@ -45,7 +45,8 @@ def _refine(view: View, trials: Array, tolerance: float, goal: float) -> Tree:
     history: list[float] = []
     while True:
         tree = cross(view, anchors, tolerance)
-        if len(view.entries) > 1 and errors(view, tree, trials).max() <= goal:
+        failures = np.count_nonzero(errors(view, tree, trials) > goal)
+        if len(view.entries) > 1 and failures < len(anchors) // 2:
             trials = _harder(view, tree, trials, len(history))
         found = errors(view, tree, trials)
         worst = np.argsort(-found, kind="stable")
@@ -58,16 +59,27 @@ def _refine(view: View, trials: Array, tolerance: float, goal: float) -> Tree:
             raise _no_fit(view, tree)
         if (trials[worst[0]] == anchors).all(axis=1).any():  # more anchors cannot help there
             tolerance /= 3
-        more = worst[: min(len(anchors) // 2, _MOST_ANCHORS - len(anchors))]
-        anchors = np.concatenate([anchors, trials[more[found[more] > goal / 4]]])
+        count = min(len(anchors) // 2, _MOST_ANCHORS - len(anchors))
+        bad = worst[found[worst] > max(goal / 4, history[-1] / 30)]
+        anchors = np.concatenate([anchors, _apart(view, trials[bad], count)])
 
 
 def _harder(view: View, tree: Tree, trials: Array, attempt: int) -> Array:
-    """More trials, for a tree that has passed the ones that its anchors were chosen from."""
+    """More trials, for a tree that fails too few to show where its next anchors belong."""
     pieces = sum(len(leaf.grid.degrees) - 1 for leaf in tree.leaves)
     near = among_nodes(view, tree, min(64 * pieces, 1024), 2 * attempt + 3)
     trials = np.concatenate([trials, near])
     return np.concatenate([trials, climb(view, tree, trials, 2 * attempt + 4)])
+
+
+def _apart(view: View, points: Array, count: int) -> Array:
+    """The first point, and then each time the farthest from those chosen, up to ``count``."""
+    lo, hi = view.box
+    chosen, distances = [], np.full(len(points), np.inf)
+    while len(chosen) < count and distances.max() > 0:
+        chosen.append(int(distances.argmax()))
+        distances = np.minimum(distances, np.abs((points - points[chosen[-1]]) / (hi - lo)).sum(1))
+    return points[chosen]
 
 
 def _too_slow(history: list[float], goal: float) -> bool:
@@ -79,7 +91,7 @@ def _too_slow(history: list[float], goal: float) -> bool:
 
 def _no_fit(view: View, tree: Tree) -> EpsformerError:
     state = f"after {view.sampler.calls:,} calls, {view.sampler.state()}"
-    if not rank(tree):
+    if rank(tree) < _FIRST_ANCHORS:
         return EpsformerError(
             f"the function has noise or too many narrow features: {state}. Raise eps, or shrink "
             "the domain"

@@ -45,16 +45,18 @@ def errors(view: View, tree: Tree, points: Array) -> Array:
 
 
 def climb(view: View, tree: Tree, trials: Array, stream: int) -> Array:
-    """Where the error is largest near the worst trials, as far as a few steps show."""
+    """The points tried in a search, with ever shorter steps, for errors above the trials' worst."""
     lo, hi = view.box
     best = trials[np.argsort(-errors(view, tree, trials), kind="stable")[:_STARTS]]
     moves = 2 * _shares(view, stream, len(_REACHES), _STARTS, _MOVES) - 1
+    tried = []
     for reach, move in zip(_REACHES, moves, strict=True):
         tries = np.clip(best[:, None] + reach * (hi - lo) * move, lo, hi)
+        tried.append(tries.reshape(-1, len(lo)))
         tries = np.concatenate([best[:, None], tries], axis=1)
         found = errors(view, tree, tries.reshape(-1, len(lo))).reshape(_STARTS, -1)
         best = tries[np.arange(_STARTS), found.argmax(axis=1)]
-    return best
+    return np.concatenate(tried)
 
 
 def _shares(view: View, stream: int, *shape: int) -> Array:
