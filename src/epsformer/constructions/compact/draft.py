@@ -12,6 +12,7 @@ from epsformer.check.compact import derive
 from epsformer.constructions.builder import Builder
 from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData
+from epsformer.model.labels import with_interim
 from epsformer.problem import Problem
 
 Array = NDArray[Any]
@@ -46,7 +47,7 @@ class Draft(Builder):
             weights=weights,
             certificate=unknown,
             stages=self.stages,
-            labels=self.labels,
+            labels=with_interim(self.labels, weights, problem.features),
             claims=self.claims,
             extras=extras,
         )

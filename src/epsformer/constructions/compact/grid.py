@@ -92,6 +92,7 @@ def _build(
     codes = context.give_context(draft, _tag(draft, quantiser, members), members)
     with draft.stage("exterior", "Give the code 0 to all tokens if any is outside the box."):
         draft.add(*gates.clip_below([0]))
+    draft.label(0, "code, or 0 outside the box")
     codes, first = np.unique(codes, return_index=True)
     values = table.reshape(-1, problem.outputs)[first]
     if not problem.positions:

@@ -63,6 +63,8 @@ class Projection:
         """Leave the tag of each token's kind in row 0, and 0 in the other rows."""
         with draft.stage("guard", "Clip each feature to the table's range, without overflow."):
             draft.add(*self._guard())
+        for row in range(len(self.lo)):
+            draft.label(row, f"x[:, {row}], clipped and shifted")
         with draft.stage("project", "Reduce each token to one number, along a fixed direction."):
             draft.add(*self._project())
         for row in range(len(self.lo)):

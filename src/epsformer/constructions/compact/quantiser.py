@@ -92,8 +92,12 @@ class Quantiser:
         top = (self.hi + self.pos)[-1] + 4 * self.ramp
         with draft.stage("guard", "Clip each feature to just beyond the box, without overflow."):
             draft.add(*gates.guard({r: (bottom[r], top[r]) for r in features}))
+        for r in features:
+            draft.label(r, f"x[:, {r}], clipped and shifted")
         with draft.stage("scale", "Make a cell about one unit wide, by exact powers of two."):
             draft.add(*rescale(self._exponents))
+        for r in features:
+            draft.label(r, f"x[:, {r}], scaled")
         offsets = {}
         with draft.stage("quantise", "Send each feature to its cell's digit, highest cell first."):
             for r, exponent in self._exponents.items():

@@ -39,6 +39,8 @@ def read_out(draft: Draft, codes: Array, integers: Array, exponents: Array) -> N
     ranges = {r: (low[r], high[r]) for r in outputs} | {0: (low[0] - offset, high[0] - offset)}
     with draft.stage("clamp", "Keep every output in the table's range, whatever the input."):
         draft.add(*gates.guard(ranges))
+    for row in outputs:
+        draft.label(row, f"output {row} as an integer, clamped and shifted")
     with draft.stage("scale back", "Turn the integers into values, by exact powers of two."):
         draft.add(*rescale(dict(enumerate(exponents.tolist()))))
         draft.add(Block(bias=dict(enumerate(np.ldexp(high, exponents).tolist()))))

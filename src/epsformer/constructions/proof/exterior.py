@@ -6,7 +6,7 @@ from epsformer.constructions.gates import clip_below
 from epsformer.numeric.rational import Q
 
 
-def add_filter(builder: Builder) -> None:
+def add_filter(builder: Builder, features: int) -> None:
     """z -> z on grid points, and z -> 0 if any entry is the sentinel.
 
     With s_j the sum of token j, the first head adds σ = Σ softmax(-s)_j s_j <= min s + ln n to
@@ -22,3 +22,5 @@ def add_filter(builder: Builder) -> None:
     purpose = "If any entry is the sentinel, set all tokens to 0; otherwise change nothing."
     with builder.stage("filter", purpose):
         builder.add(soft_minimum(1), *clip_below(rows), soft_minimum(Q(-1, builder.width + 1)))
+    for row in rows:
+        builder.label(row, f"x[:, {row}], filtered" if row < features else "0")

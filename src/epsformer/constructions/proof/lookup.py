@@ -31,6 +31,9 @@ def add_detector(builder: Builder, grid: Grid, codes: Array) -> None:
     purpose = "Set to 0 the inputs that are outside the box or have two tokens in one cell."
     with builder.stage("detect", purpose):
         builder.add(gate.block(_code(grid), dict.fromkeys(rows, 1), 1 / _RAMP), *clip_below(rows))
+    for row in rows:
+        kept = f"x[:, {row}], filtered," if row else "code in context,"
+        builder.label(row, f"{kept} or 0 if invalid" if row < grid.problem.features else "0")
 
 
 def add_pulses(builder: Builder, grid: Grid, cells: Array, codes: Array, values: Array) -> None:
@@ -63,7 +66,7 @@ def add_pulses(builder: Builder, grid: Grid, cells: Array, codes: Array, values:
             b_2=Q(0),
         )
     for row in range(width):
-        builder.label(row, f"f(x)[:, {row}]" if row < outputs else "0")
+        builder.label(row, f"table value {row}" if row < outputs else "0")
 
 
 def add_clamp(builder: Builder, values: Array) -> None:
@@ -79,6 +82,8 @@ def add_clamp(builder: Builder, values: Array) -> None:
     purpose = "Keep the output in the table's range, even for inputs between cells."
     with builder.stage("clamp", purpose):
         builder.add(*guard(dict.fromkeys(rows, (lo, hi))), *shift(rows, hi))
+    for row in rows:
+        builder.label(row, f"output {row}")
 
 
 def _code(grid: Grid) -> dict[int, Number]:

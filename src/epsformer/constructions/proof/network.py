@@ -20,6 +20,7 @@ from epsformer.constructions.proof.quantiser import add_quantiser, positions
 from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData
 from epsformer.model.exact import format_rational, pack
+from epsformer.model.labels import with_interim
 from epsformer.problem import Problem
 
 Array = NDArray[Any]
@@ -40,7 +41,7 @@ def lookup_network(
     builder = Builder(problem.tokens, grid.width, exact=True)
     add_quantiser(builder, grid)
     if not problem.positions:
-        add_filter(builder)
+        add_filter(builder, problem.features)
     context.add_context(builder, grid, precision.sharpness, lift)
     if not problem.positions:
         add_detector(builder, grid, codes)
@@ -100,7 +101,7 @@ def _model(
         weights=weights,
         certificate=unproved,
         stages=builder.stages,
-        labels=builder.labels,
+        labels=with_interim(builder.labels, weights, problem.features),
         claims=claims,
         extras={**samples, **exact},
     )

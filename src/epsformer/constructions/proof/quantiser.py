@@ -41,6 +41,7 @@ def add_quantiser(builder: Builder, grid: Grid) -> None:
             outside = (-1, -grid.sentinel)  # t + (-t - M) = -M
             gate = three_piece([outside, (0, 0), outside], (0, 1), grid.ramp)
             builder.add(*(gate.block({row: 1}, {row: 1}) for row in sides))
+        _label(builder, sides, "x[:, {}], normalised, or the sentinel")
 
     purpose = f"Round each entry down to a multiple of 1/{grid.size}, one interval a block."
     with builder.stage("quantise", purpose):
