@@ -38,7 +38,7 @@ def as_circuit(data: ModelData) -> ModelData:
     )
 
 
-def listing(data: ModelData) -> str:
+def listing(data: ModelData) -> list[str]:
     """The program of the fit, for a person to read."""
     return circuit.listing(as_circuit(data))
 

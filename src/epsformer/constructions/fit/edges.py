@@ -65,18 +65,21 @@ class Line:
         )
 
     def _noise(self, tolerance: float) -> RoughError | None:
-        """A refusal, if the function is rough in several of a few short stretches."""
+        """A refusal, if the function is rough in several short stretches, at two scales alike."""
         lo, hi = self.ends
-        shares = np.linspace(0.07, 0.91, 7)[:, None] + 1e-5 * np.arange(9)
+        shares = (
+            np.linspace(0.07, 0.91, 7)[:, None]
+            + np.multiply.outer([1e-5, 1e-6], np.arange(9))[:, None]
+        )
         t = lo + (hi - lo) * shares
-        differences = np.diff(self(t.ravel()).reshape(*t.shape, -1), 4, axis=1)
-        sizes = np.abs(differences).max(axis=(1, 2)) / 8
+        differences = np.diff(self(t.ravel()).reshape(*t.shape, -1), 4, axis=2)
+        sizes, finer = np.abs(differences).max(axis=(2, 3)) / 8
         typical = int(np.argsort(sizes)[-3])
-        if sizes[typical] <= tolerance / 2:
+        if sizes[typical] <= tolerance / 2 or sizes[typical] > 100 * np.sort(finer)[-3]:
             return None
         return RoughError(
             f"the function is noisy: its values scatter by about {sizes[typical]:.2g}, as near "
-            f"{self.place(t[typical, 0])}. A fit needs an eps of ten times that or more: raise "
+            f"{self.place(t[0, typical, 0])}. A fit needs an eps of 20 times that or more: raise "
             "eps, or compute the function more accurately",
             float(sizes[typical]),
         )
