@@ -65,7 +65,7 @@ def test_masking_the_diagonal_keeps_the_tokens_alike(text):
     graph = trace(as_function(text), 4, 1)
     spot_check(as_function(text), graph, 0, 1)
     assert np.isfinite(evaluate(graph, points(2, shape=(4, 1)))).all()
-    assert asymmetry(graph) is None or "min" in text or "softmax" in text
+    assert asymmetry(graph) is None
 
 
 @pytest.mark.parametrize(

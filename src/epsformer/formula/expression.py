@@ -10,7 +10,7 @@ import numpy as np
 from epsformer.errors import EpsformerError
 from epsformer.formula import whole_numbers
 from epsformer.formula.evaluate import compute
-from epsformer.formula.graph import REDUCTIONS, STRUCTURE, Node
+from epsformer.formula.graph import REDUCTIONS, SINCE_FORMAT_2, STRUCTURE, Node
 from epsformer.formula.ranges import node_range
 from epsformer.formula.reading import current, spend
 from epsformer.formula.shapes import Shape, checked, input_shape, result_shape
@@ -144,6 +144,8 @@ def make(
     if state.format > 1:
         key = (op, shape, axis, indices, *(id(a.node) for a in operands))
         result = replace(result, node=state.built.setdefault(key, result).node)
+    elif op in SINCE_FORMAT_2:
+        raise EpsformerError(f"a model of format 1 cannot have been made with {op}")
     return result.typed(boolean)
 
 

@@ -31,6 +31,17 @@ from numpy.typing import NDArray
 ELEMENTWISE = ("add", "sub", "mul", "div", "pow", "minimum", "maximum", "less", "less_equal")
 REDUCTIONS = ("sum", "mean", "prod", "min", "max", "logsumexp")
 ALONG = ("cumsum", "sort", "softmax")
+SINCE_FORMAT_2 = (
+    "matmul",
+    "where",
+    "chebyshev",
+    "erfc",
+    "sech",
+    "sinc",
+    "entr",
+    "gamma",
+    "gammaln",
+)
 STRUCTURE = ("reshape", "broadcast", "transpose", "take", "concat")
 
 

@@ -103,11 +103,18 @@ def _either(mask: Mask, a: Expr, b: Expr) -> Expr:
 
 
 def _filled(a: Expr, ordinary: Mask, axis: int) -> Expr:
-    """``a``, with the first ordinary entry along the axis in place of each that is not."""
-    first = ordinary & (np.cumsum(ordinary, axis) == 1)
-    if not first.any():
+    """``a``, with a value between its ordinary entries along the axis in place of each other one.
+
+    That is their mean, which treats them alike, if all lines have as many; and else the first.
+    """
+    counts = np.cumsum(ordinary, axis)
+    total = counts.take([-1], axis)
+    if not total.any():
         return a
-    return choose(ordinary, a, make("sum", [choose(first, a, constant(0.0))], axis=axis))
+    alike = total.min() == total.max()
+    used = ordinary if alike else ordinary & (counts == 1)
+    filler = make("sum", [choose(used, a, constant(0.0))], axis=axis)
+    return choose(ordinary, a, filler / constant(total.max()) if alike else filler)
 
 
 def _at(node: Node, values: Sequence[Array]) -> Array:

@@ -47,7 +47,7 @@ METHODS = (
     *("swapaxes", "take", "trace", "transpose", "var"),
 )
 _TAKE_EMPTY = {*elementwise.NAMES, *structure.VIEWS, "where", "copy", "array", "cumsum", "sum"}
-_TAKE_EMPTY -= {"polyval"}
+_TAKE_EMPTY = (_TAKE_EMPTY - {"polyval"}) | {"shape", "ndim", "size"}
 _signature = functools.cache(inspect.signature)
 
 

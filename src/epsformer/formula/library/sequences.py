@@ -18,7 +18,7 @@ from epsformer.formula.library.structure import (
     one_axis,
     pick,
     reshape,
-    take,
+    stack,
 )
 from epsformer.formula.reading import current, spend
 from epsformer.formula.shapes import checked
@@ -123,17 +123,10 @@ def convolve(a: Any, v: Any, mode: Any = "full") -> Expr:
         raise EpsformerError('convolve takes two 1-D arrays, and mode "full", "same" or "valid"')
     start, count = spans[mode]
     total = "max" if signal.boolean and kernel.boolean else "sum"
-    padded, kernel = zeros_around(signal, m - 1), flip(kernel)
-    if m > 16:
-        checked((count, m))
-        return reduce(total, take(padded, start + np.add.outer(range(count), range(m))) * kernel, 1)
-    terms = [
-        part(padded, 0, start + k, start + k + count) * part(kernel, 0, k, k + 1) for k in range(m)
-    ]
-    result = terms[0]
-    for term in terms[1:]:
-        result = make("maximum" if total == "max" else "add", [result, term])
-    return result
+    checked((count, m))
+    padded = zeros_around(signal, m - 1)
+    windows = stack([part(padded, 0, k, k + count) for k in range(start, start + m)], 1)
+    return reduce(total, windows * flip(kernel), 1)
 
 
 def array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> list[Any]:

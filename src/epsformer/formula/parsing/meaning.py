@@ -11,11 +11,11 @@ import numpy as np
 
 from epsformer.errors import EpsformerError, warn
 from epsformer.formula import library
-from epsformer.formula.library.arguments import integer, lift, members
+from epsformer.formula.library.arguments import integer, members
 from epsformer.formula.library.indexing import index as entries
 from epsformer.formula.library.indexing import plain_key
 from epsformer.formula.names import note
-from epsformer.formula.reading import spend
+from epsformer.formula.reading import current, spend
 
 
 @dataclass(frozen=True)
@@ -104,9 +104,9 @@ def invoke(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
     if function.bound:
         return library.call_method(name, [*function.bound, *args], keywords)
     if name == "len":
-        if len(args) != 1 or keywords or not lift(args[0]).ndim:
+        if len(args) != 1 or keywords or not (shape := library.call("shape", args)):
             raise EpsformerError("len takes one array")
-        return lift(args[0]).shape[0]
+        return shape[0]
     if name == "named":
         if len(args) != 2 or keywords:
             raise EpsformerError('named takes a value and its name, as in named(x*x, "square")')
@@ -143,9 +143,9 @@ def index(value: Any, key: Any) -> Any:
     """``value[key]``. A part of a tuple, such as a shape, stays a tuple."""
     if isinstance(value, tuple) and isinstance(key, slice) and key.step is None:
         return value[plain_key(key)[0]]
-    ragged = isinstance(value, list) and len({v.shape for v in value if hasattr(v, "shape")}) > 1
-    if (isinstance(value, tuple) or ragged) and isinstance(key, int | float | np.number):
+    listed = isinstance(value, tuple) or (isinstance(value, list) and current().format > 1)
+    if listed and isinstance(key, int | float | np.number):
         if not -len(value) <= integer(key) < len(value):
-            raise EpsformerError(f"index {integer(key)} is outside a tuple of length {len(value)}")
+            raise EpsformerError(f"index {integer(key)} is outside a list of length {len(value)}")
         return value[integer(key)]
     return entries(value, key)

@@ -1,5 +1,6 @@
 """What NumPy hands over when one of its ufuncs or functions meets a traced array."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -20,6 +21,10 @@ _LINALG = ("norm", "det", "inv", "solve")
 
 def call_ufunc(ufunc: Any, method: str, inputs: Any, keywords: dict[str, Any]) -> Any:
     name, out = ufunc.__name__, keywords.pop("out", None)
+    if all(
+        getattr(sys.modules.get(m), name, None) is not ufunc for m in ("numpy", "scipy.special")
+    ):
+        raise refusal(f"it calls {name}, a ufunc that is neither NumPy's nor SciPy's")
     out = out[0] if isinstance(out, tuple) else out
     mask = keywords.pop("where", True) if method == "__call__" and out is not None else True
     if method == "reduce" and name in REDUCE:

@@ -68,9 +68,8 @@ def apply(name: str, args: Any, keywords: dict[str, Any], call: Any = library.ca
     if name in ("shape", "ndim", "size"):
         return result
     shared = [a for a in (*args, *keywords.values()) if isinstance(a, Traced)][:1]
-    copies = (name == "einsum" and len(args) > 2) or (
-        name == "diff" and shared and result.shape != shared[0].shape
-    )
+    order = keywords.get("n", args[1] if len(args) > 1 else 1) if name == "diff" else 0
+    copies = (name == "einsum" and len(args) > 2) or order != 0
     base = shared[0] if name in _SHARING and shared and not copies else None
     scalar = name in _MAKE_SCALARS or isinstance(getattr(np, name, None), np.ufunc)
     mutable = True if name in _MAKE_ARRAYS else False if scalar else None
