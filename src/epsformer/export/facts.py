@@ -2,19 +2,24 @@
 
 from epsformer.model.data import ModelData
 from epsformer.problem.text import architecture_text, box_text, function_text, lengths_text
-from epsformer.text import printable
+from epsformer.program.tokens import TokenProgram
+from epsformer.text import clip, printable
 
 
 def facts(data: ModelData) -> list[str]:
     """The function, its domain, the model's size and the certificate. No line holds a break."""
     problem, certificate, weights = data.problem, data.certificate, data.weights
-    lines = [
-        f"function: {function_text(problem)}",
-        f"shape: {lengths_text(problem.lengths)} tokens, {problem.features} features in, "
-        f"{problem.outputs} out",
-    ]
-    if problem.table is None:
-        lines.append(f"domain: {box_text(problem)}")
+    program, lengths = problem.token_program, lengths_text(problem.lengths)
+    lines = [f"function: {function_text(problem)}"]
+    if program is not None:
+        lines.append(f"shape: {lengths} tokens in, one value for each out")
+        lines.append(f"vocabulary: {clip(' '.join(map(str, program.vocab)), 1000)}")
+    else:
+        lines.append(
+            f"shape: {lengths} tokens, {problem.features} features in, {problem.outputs} out"
+        )
+        if problem.table is None:
+            lines.append(f"domain: {box_text(problem)}")
     if problem.where is not None:
         lines.append(f"where: {problem.where}")
     lines += [
@@ -29,6 +34,14 @@ def facts(data: ModelData) -> list[str]:
         *(f"note: {note}" for note in certificate.notes),
     ]
     return [printable(line) for line in lines]
+
+
+def label_names(program: TokenProgram) -> list[str]:
+    """A different name for each output of a token program."""
+    if program.numerical:
+        return ["value"]
+    names = [str(label) for label in program.labels]
+    return names if len(set(names)) == len(names) else [repr(label) for label in program.labels]
 
 
 def fenced(lines: list[str]) -> str:

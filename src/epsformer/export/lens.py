@@ -1,12 +1,17 @@
 """A model as a TransformerLens bridge, with a hook on every activation."""
 
+import json
 from typing import Any
+
+import numpy as np
 
 from epsformer.errors import EpsformerError
 from epsformer.export.refusals import require_at_most, require_floats, require_library
+from epsformer.export.tokenizer import tokenizer_json, tokenizer_settings
 from epsformer.model.data import ModelData
 from epsformer.model.weights import Weights
 from epsformer.problem.text import lengths_text
+from epsformer.program.tokens import TokenProgram
 
 MAX_BLOCKS = 5_000
 """TransformerLens keeps dozens of modules for each block."""
@@ -16,7 +21,11 @@ MAX_MASK_BYTES = 10**9
 
 
 def to_lens(data: ModelData) -> Any:
-    """A `TransformerBridge` that maps x (batch, n, d) to "logits" (batch, n, k), the outputs."""
+    """A `TransformerBridge` that maps x (batch, n, d) to "logits" (batch, n, k), the outputs.
+
+    That of a token model has a tokenizer. It takes text, or ids with the start token first.
+    """
+    program = data.problem.token_program
     weights, target, advice = data.weights, "TransformerLens", "use to_torch or trace"
     require_floats(data, target)
     require_at_most(weights.depth, MAX_BLOCKS, "blocks", target, advice)
@@ -35,7 +44,7 @@ def to_lens(data: ModelData) -> Any:
         "n_heads": weights.heads,
         "d_head": weights.head_size,
         "d_mlp": weights.units,
-        "d_vocab": 1,
+        "d_vocab": 1 if weights.embed is None else len(weights.embed),
         "d_vocab_out": data.problem.outputs,
         "act_fn": "relu",
         "normalization_type": None,
@@ -44,24 +53,43 @@ def to_lens(data: ModelData) -> Any:
         "init_weights": False,
         "dtype": dtype,
     }
+    tokenizer = None if program is None else _tokenizer(program)
     with torch.random.fork_rng(devices=[]):  # building layers draws random numbers
-        bridge = library.TransformerBridge.boot_native(config, dtype=dtype, model_name="epsformer")
+        bridge = library.TransformerBridge.boot_native(
+            config, tokenizer, dtype=dtype, model_name="epsformer"
+        )
     with torch.no_grad():
         for parameter in bridge.parameters():
             parameter.zero_()
-        for parameter, array in _assignments(bridge, weights):
+        for parameter, array in _assignments(bridge, weights, data.problem.outputs):
             parameter.copy_(torch.from_numpy(array.copy()))
-        bridge.unembed.original_component.weight.fill_diagonal_(1)
     for block in bridge.blocks:  # it would divide scores by sqrt(d_head), despite use_attn_scale
         block.attn.original_component.scale = 1.0
-    embed = _Embed(data.problem.lengths, data.problem.features, weights.width, dtype)
-    bridge.original_model.register_forward_pre_hook(embed, with_kwargs=True)
+    if program is None:
+        entry: Any = _Embed(data.problem.lengths, data.problem.features, weights.width, dtype)
+    else:
+        entry = _RequireStart(program.start, weights.causal)
+    bridge.original_model.register_forward_pre_hook(entry, with_kwargs=True)
     return bridge.eval()
 
 
-def _assignments(bridge: Any, weights: Weights) -> list[tuple[Any, Any]]:
+def _tokenizer(program: TokenProgram) -> Any:
+    from tokenizers import Tokenizer
+    from transformers import PreTrainedTokenizerFast
+
+    backend = Tokenizer.from_str(json.dumps(tokenizer_json(program)))
+    return PreTrainedTokenizerFast(tokenizer_object=backend, **tokenizer_settings(program))
+
+
+def _assignments(bridge: Any, weights: Weights, outputs: int) -> list[tuple[Any, Any]]:
     """Each of the bridge's parameters that is not zero, with its value."""
-    pairs = [(bridge.pos_embed.original_component.weight, weights.pos)]
+    unembed = np.eye(outputs, weights.width) if weights.unembed is None else weights.unembed
+    ends = [
+        (bridge.pos_embed, weights.pos),
+        (bridge.embed, weights.embed),
+        (bridge.unembed, unembed),
+    ]
+    pairs = [(end.original_component.weight, array) for end, array in ends if array is not None]
     for block in range(weights.depth):
         mlp = bridge.blocks[block].mlp
         first, second = getattr(mlp, "in").original_component, mlp.out.original_component
@@ -97,3 +125,27 @@ class _Embed:
                 + ("token ids" if x is None else f"shape {tuple(x.shape)}")
             )
         return args, kwargs | {"inputs_embeds": pad(x.to(self.dtype), (0, self.width - x.shape[2]))}
+
+
+class _RequireStart:
+    """Refuses ids on which a token model would be silently wrong."""
+
+    def __init__(self, start: int, causal: bool) -> None:
+        self.start, self.causal = start, causal
+
+    def __call__(self, module: Any, args: Any, kwargs: dict[str, Any]) -> None:
+        ids = args[0] if args else kwargs.get("input_ids")
+        if ids is None:
+            return
+        if (ids > self.start).any():
+            raise EpsformerError("the input has a token that is not in the model's vocabulary")
+        if (ids[:, 0] != self.start).any():
+            raise EpsformerError(
+                f"every sequence must begin with the start token, id {self.start}, as those from "
+                "to_tokens do"
+            )
+        is_padded = (ids[:, 1:] == self.start).any()
+        if is_padded and not self.causal and kwargs.get("attention_mask") is None:
+            raise EpsformerError(
+                "this model attends to padding: give sequences of one length, or an attention_mask"
+            )

@@ -1,10 +1,13 @@
 """Seeded inputs inside a model's region, at which to test a runtime."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.problem import Problem
 from epsformer.problem.domain import point_inside, satisfies
+from epsformer.program.tokens import TokenProgram
 
 Array = NDArray[np.float64]
 
@@ -45,3 +48,19 @@ def inner_box(lo: Array, hi: Array, dtype: np.dtype) -> tuple[Array, Array]:
     low = np.where(low < lo, np.nextafter(low, dtype.type(np.inf)), low)
     high = np.where(high > hi, np.nextafter(high, dtype.type(-np.inf)), high)
     return low.astype(np.float64), high.astype(np.float64)
+
+
+def sequences(
+    program: TokenProgram, length: int, count: int, rng: np.random.Generator
+) -> list[list[Any]]:
+    """Up to ``count`` sequences on which a token program is defined. Some use few tokens."""
+    found: dict[tuple[int, ...], list[Any]] = {}
+    for attempt in range(_ROUNDS * count):
+        size = len(program.vocab) if attempt % 2 else rng.integers(1, 4)
+        indices = tuple(rng.choice(rng.permutation(len(program.vocab))[:size], length).tolist())
+        sequence = [program.vocab[index] for index in indices]
+        if indices not in found and program.undefined(program.ids(sequence)) is None:
+            found[indices] = sequence
+        if len(found) == count:
+            break
+    return list(found.values())

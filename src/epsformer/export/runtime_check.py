@@ -5,15 +5,16 @@ than B from the function's enclosure, or further than 2B from the model.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from operator import eq
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
-from epsformer.export.points import real_points
+from epsformer.export.points import real_points, sequences
 from epsformer.formula.enclose import enclose
 from epsformer.model.certificate import format_bound
 from epsformer.model.data import ModelData
@@ -70,28 +71,57 @@ def check_runtime(data: ModelData, model: Run, run: Run, samples: int, seed: int
     rng = np.random.default_rng(whole_number("seed", seed, 0, MAX_SEED))
     problem, bound = data.problem, data.certificate.bound
     count = max(math.ceil(samples / len(problem.lengths)), LEAST_PER_LENGTH)
-    inputs: list[Any] = []
-    differences, errors = [], []
-    for length in problem.lengths:
-        points = real_points(problem, length, count, rng)
-        step = max(
-            1, _BATCH_VALUES // (length * max(length * data.weights.heads, data.weights.width))
-        )
-        for x in (points[start : start + step] for start in range(0, len(points), step)):
-            expected = model(x)
-            y = _outputs(run(x.astype(problem.dtype)), expected.shape)
-            distance = np.where(np.isfinite(y), np.abs(y - expected), np.inf)
-            inputs += list(x)
-            differences += list(distance.reshape(len(x), -1))
-            errors += list(np.fmax(distance - bound, _from_function(problem, x, y)).max((1, 2)))
-    if not inputs:
-        raise EpsformerError(f"found no input of type {problem.dtype} in the model's region")
-    difference = float(max(entries.max() for entries in differences))
-    if problem.norm == "sup" or difference == math.inf:
-        error = float(max(errors))
-    else:
-        error = _integral(problem, np.array(differences), problem.norm) - bound
-    return RuntimeCheck(bound, max(error, 0), difference, len(inputs), inputs[np.argmax(errors)])
+    trials = _token_trials if problem.token_program is not None else _real_trials
+    found = [t for length in problem.lengths for t in trials(data, model, run, length, count, rng)]
+    if not found:
+        raise EpsformerError("found no input in the model's region at which to test the runtime")
+    worst = max(found, key=lambda trial: (trial.error, trial.distances.max()))
+    difference, error = float(max(trial.distances.max() for trial in found)), worst.error
+    if problem.norm != "sup" and difference < math.inf:
+        error = _integral(problem, np.array([t.distances for t in found]), problem.norm) - bound
+    return RuntimeCheck(bound, max(error, 0.0), difference, len(found), worst.x)
+
+
+class _Trial(NamedTuple):
+    x: Any
+    distances: Array  # of each output from the model's
+    error: float  # at most the largest against the function
+
+
+def _real_trials(
+    data: ModelData, model: Run, run: Run, length: int, count: int, rng: np.random.Generator
+) -> Iterator[_Trial]:
+    problem, weights = data.problem, data.weights
+    points = real_points(problem, length, count, rng)
+    step = max(1, _BATCH_VALUES // (length * max(length * weights.heads, weights.width)))
+    for x in (points[start : start + step] for start in range(0, len(points), step)):
+        expected = model(x)
+        y = _outputs(run(x.astype(problem.dtype)), expected.shape)
+        distances = _distances(y, expected)
+        errors = np.fmax(distances - data.certificate.bound, _from_function(problem, x, y))
+        yield from map(_Trial, x, distances.reshape(len(x), -1), errors.max(axis=(1, 2)).tolist())
+
+
+def _token_trials(
+    data: ModelData, model: Run, run: Run, length: int, count: int, rng: np.random.Generator
+) -> Iterator[_Trial]:
+    """``run`` takes one sequence at a time. A wrong label is infinitely far off."""
+    program = data.problem.token_program
+    assert program is not None
+    for sequence in sequences(program, length, count, rng):
+        expected, y = model(sequence), run(list(sequence))
+        if program.numerical:
+            distances = _distances(_outputs(y, (length,)), np.array(expected))
+        else:
+            values = y.tolist() if hasattr(y, "tolist") else y
+            if not isinstance(values, Sequence) or len(values) != length:
+                raise EpsformerError(f"run must return one value a token, {length}, got {shown(y)}")
+            distances = np.where(list(map(eq, values, expected)), 0, np.inf)
+        yield _Trial(sequence, distances, float(distances.max()) - data.certificate.bound)
+
+
+def _distances(y: Array, expected: Array) -> Array:
+    return np.where(np.isfinite(y), np.abs(y - expected), np.inf)
 
 
 def _outputs(y: Any, shape: tuple[int, ...]) -> Array:

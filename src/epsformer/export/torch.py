@@ -7,9 +7,13 @@ from epsformer.model.data import ModelData
 
 
 def to_torch(data: ModelData) -> Any:
-    """A trainable `torch.nn.Module`, (batch, n, d) -> (batch, n, k), with a copy of the weights."""
+    """A trainable `torch.nn.Module` with a copy of the weights.
+
+    It maps (batch, n, d) to (batch, n, k), or a token model's ids (batch, n) to its logits.
+    """
     require_floats(data, "PyTorch")
     require_library("torch", extra="torch", package="torch")
-    from epsformer.export.torch_module import Transformer
+    from epsformer.export.torch_module import TokenTransformer, Transformer
 
-    return Transformer(data.weights, data.problem)
+    kind = Transformer if data.problem.token_program is None else TokenTransformer
+    return kind(data.weights, data.problem)

@@ -1,5 +1,11 @@
-"""What Hugging Face's architectures share: heads that fill the width, in every block."""
+"""What Hugging Face's architectures share: heads that fill the width, in every block.
 
+They also divide scores by the root of the head size. That size is padded to a power of 4 and the
+queries are multiplied by its root, so that neither step rounds. GPT-2 has a setting that turns the
+division off, but TransformerLens ignores it.
+"""
+
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,8 +32,12 @@ class Checkpoint:
     tensors: dict[str, Array]
 
 
-def filled(weights: Weights, heads: int, head_size: int) -> Weights:
-    """The same network, padded with zeros to these heads in every block, and as many rows."""
+def filled(weights: Weights, spare_rows: int = 0) -> Weights:
+    """The same network, padded with zeros: every block attends, and its heads fill the width."""
+    head_size = 1
+    while head_size < weights.head_size:
+        head_size *= 4
+    heads = max(weights.heads, math.ceil((weights.width + spare_rows) / head_size))
     width, depth, limits = heads * head_size, weights.depth, ("Hugging Face", "export to onnx")
     require_at_most(depth, MAX_BLOCKS, "blocks", *limits)
     size = (4 * depth + 1) * width**2 * weights.pos.itemsize
@@ -63,6 +73,12 @@ def filled(weights: Weights, heads: int, head_size: int) -> Weights:
     )
 
 
+def queries(weights: Weights, block: int) -> tuple[Array, Array]:
+    """The matrix and bias of `filled` weights, made ready for the division of the scores."""
+    root = math.isqrt(weights.head_size)
+    return root * weights.w_q[block], root * weights.b_q[block]
+
+
 def affine(name: str, weight: Array, bias: Array) -> dict[str, Array]:
     """A layer's two tensors."""
-    return {f"{name}.weight": np.ascontiguousarray(weight), f"{name}.bias": bias}
+    return {f"{name}.weight": weight, f"{name}.bias": bias}

@@ -1,27 +1,20 @@
 """A model without a mask as a stock MobileBERT.
 
-MobileBERT is an encoder whose norm layers can be plain scalings ("no_norm"), here by 1. Its heads
-must fill the width, so heads and rows of zeros are added. It divides scores by the root of the head
-size. That size is padded to a power of 4 and the queries are multiplied by its root, so that
-neither step rounds.
+MobileBERT is an encoder whose norm layers can be plain scalings ("no_norm"), here by 1.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
-from epsformer.export.hf.checkpoint import Array, Checkpoint, affine, filled
+from epsformer.export.hf.checkpoint import Array, Checkpoint, affine, filled, queries
 from epsformer.model.weights import Weights
 
 
 def mobilebert(weights: Weights) -> Checkpoint:
     """A ``MobileBertModel``, or for a token model a ``MobileBertForTokenClassification``."""
-    root = 1
-    while root**2 < weights.head_size:
-        root *= 2
-    weights = filled(weights, max(weights.heads, math.ceil(weights.width / root**2)), root**2)
-    config, tensors = _config(weights), _tensors(weights, root)
+    weights = filled(weights)
+    config, tensors = _config(weights), _tensors(weights)
     if weights.unembed is None:
         return Checkpoint({"architectures": ["MobileBertModel"]} | config, tensors)
     tensors = {f"mobilebert.{name}": tensor for name, tensor in tensors.items()}
@@ -52,7 +45,7 @@ def _config(weights: Weights) -> dict[str, Any]:
     }
 
 
-def _tensors(weights: Weights, root: int) -> dict[str, Array]:
+def _tensors(weights: Weights) -> dict[str, Array]:
     """Every parameter of a ``MobileBertModel``, by its name in a checkpoint."""
     zeros = np.zeros(weights.width, weights.pos.dtype)
     words = zeros[None] if weights.embed is None else weights.embed
@@ -65,7 +58,7 @@ def _tensors(weights: Weights, root: int) -> dict[str, Array]:
     }
     for b in range(weights.depth):
         for name, weight, bias in (
-            ("attention.self.query", root * weights.w_q[b], root * weights.b_q[b]),
+            ("attention.self.query", *queries(weights, b)),
             ("attention.self.key", weights.w_k[b], zeros),
             ("attention.self.value", weights.w_v[b], zeros),
             ("attention.output.dense", weights.w_o[b].T, zeros),

@@ -4,6 +4,7 @@ onnxruntime deletes an ``Add`` of a tiny constant and a ``Mul`` by nearly 1, jud
 float32. So constants enter only through ``Gemm``, ``MatMul`` and ``Sum``, which it never deletes.
 """
 
+import json
 from collections.abc import Sequence
 from importlib.metadata import version
 from itertools import count
@@ -74,4 +75,7 @@ class Graph:
             producer_version=version("epsformer"),
             doc_string="\n".join(facts(data)),
         )
+        if (program := data.problem.token_program) is not None:
+            tables = {"vocab": program.vocab, "labels": program.labels}
+            helper.set_model_props(model, {k: json.dumps(values) for k, values in tables.items()})
         return model.SerializeToString()
