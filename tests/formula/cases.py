@@ -31,6 +31,12 @@ EQUIVARIANT = {
     "logarithms": "np.log(x) + np.log2(x) * np.log10(x) + np.log1p(x) + np.arctanh(x)",
     "exponentials": "np.exp(x) + np.expm1(x) * np.exp2(x) + np.cbrt(x) + np.logaddexp(x, 1 - x)",
     "special": "special.erf(x) + special.erfc(2*x) * special.expit(x) + special.logit(x)",
+    "more special": "special.gamma(x - 2) + special.gammaln(3*x) * np.sinc(4*x - 1)"
+    " + special.entr(x) + special.ndtr(x) * special.xlogy(x, 2 - x)",
+    "choices": "np.select([x < 0.3, x > 0.6], [np.log(0.4 - x), np.sqrt(x - 0.5)], x*x)"
+    " + np.interp(x, [0.2, 0.3, 0.7], [1, -0.1, 2]) + np.hypot(x, 0.1)",
+    "small matrices": "m = x.T @ x + 9*np.eye(3); np.linalg.solve(m, x.T).T + np.linalg.det(m)",
+    "no self": "special.softmax(np.where(np.eye(4), -np.inf, x @ x.T), axis=1) @ x",
     "angles": "np.arctan(x) + np.arctan2(x - 0.5, x) + np.deg2rad(x) + np.degrees(x)",
     "kinks": "abs(x - 0.5) + np.minimum(x, x*x + 0.2) + np.maximum(x, 0.5) * relu(x - 0.3)",
     "clip": "np.clip(x, 0.3, 0.6) + x.clip(None, 0.5) + np.clip(x, 0.4, np.inf)",
@@ -69,6 +75,9 @@ ORDERED = {
     "roll": "np.roll(x, 1, axis=0) + np.roll(x, -2) + np.flip(x)",
     "positions": "x * np.arange(4)[:, None]",
     "causal": "np.tril(x @ x.T) @ x + np.triu(x @ x.T, 1) @ x",
+    "masked": "special.softmax(x @ x.T + np.triu(np.full((4, 4), -np.inf), 1), axis=1) @ x",
+    "stencils": "np.gradient(x, 0.1, axis=0) + np.convolve(x[:, 0], [1, 2, 3], 'same')[:, None]"
+    " + np.cumprod(x, axis=0) + np.pad(x, ((1, 0), (0, 0)), 'edge')[:-1]",
     "differences": "np.vstack([x[0], np.diff(x, axis=0)])",
     "index lists": "x[[0, 1, 3, 3], [2, 0, 1, 1]][:, None] + x[[[0], [3], [1], [2]], [0, 2]]",
     "gram": "x @ x.T",
@@ -89,7 +98,8 @@ def as_function(text):
 def reference(text, x):
     """NumPy's value at each input, as (batch, n, k). A 1-D result of length n is per token."""
     f, n = as_function(text), x.shape[1]
-    values = [np.asarray(f(point), float) for point in x]
+    with np.errstate(invalid="ignore"):  # in branches that are not chosen
+        values = [np.asarray(f(point), float) for point in x]
     values = [v[:, None] if v.shape == (n,) else np.atleast_2d(v) for v in values]
     return np.stack([np.broadcast_to(v, (n, v.shape[1])) for v in values])
 

@@ -47,7 +47,7 @@ def numpy_value(text, **values):
         with np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             result = np.asarray(eval(text, SCOPE | values))
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, IndexError, ArithmeticError):
         return None
     return result if result.dtype.kind in "biuf" and np.isfinite(result).all() else None
 
@@ -173,6 +173,7 @@ def test_constants_that_an_expansion_would_misread(text, expected):
         ("x*math.remainder(5, 3)", "not supported"),
         ("x*(-8)**(1/3)", "a constant is nan"),
         ("x*(10**400 < 10**401)", "a constant is inf"),
+        ("x // inf", "a constant is inf"),
         ("det(x*eye(4))", "at most 3"),
     ],
 )
