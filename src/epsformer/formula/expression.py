@@ -137,7 +137,7 @@ def make(
         from epsformer.formula.infinities import with_infinities  # it is spelled with `make`
 
         result = with_infinities(node, operands)
-        return result.typed(boolean and result.beyond is None)
+        return result.finite().typed(True) if boolean else result.typed(False)
     if op == "reshape" == first.node.op:
         return make(op, first.operands, shape=shape).typed(boolean)
     result, state = Expr(node, tuple(operands), reach=whole_numbers.of(node, operands)), current()

@@ -83,9 +83,11 @@ def polyval(p: Any, x: Any) -> Expr:
 
 
 def floor_divide(x1: Any, x2: Any) -> Expr:
-    """NumPy's -1 // inf is -1, and not the floor of -1/inf."""
+    """Infinities are refused: NumPy's -1 // inf is -1, and not the floor of -1/inf."""
     a, b = lift(x1), lift(x2)
-    return _F["floor"](a / (b.finite() if a.value is None or b.value is None else b))
+    if a.value is None or b.value is None:
+        a, b = a.finite(), b.finite()
+    return _F["floor"](a / b)
 
 
 NAMES: dict[str, Callable[..., Any]] = {

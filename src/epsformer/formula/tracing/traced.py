@@ -10,6 +10,7 @@ from epsformer.errors import EpsformerError
 from epsformer.formula import library
 from epsformer.formula.expression import Expr
 from epsformer.formula.library import indexing, structure
+from epsformer.formula.tracing.conversions import Convertible
 from epsformer.formula.tracing.memory import Memory, refusal
 from epsformer.numeric.functions import UNARY
 
@@ -26,7 +27,6 @@ _OTHER_OPERATORS = {
 _SHARING = (*structure.VIEWS, "diag", "diagonal", "einsum", "split", "array_split", "diff")
 _MAKE_ARRAYS = ("array", "asarray", "zeros_like", "ones_like", "empty_like", "full_like", "where")
 _MAKE_SCALARS = ("sum", "mean", "prod", "min", "max", "amin", "amax", "var", "std", "norm", "dot")
-_MAX_SCALARS = 1024  # entries that NumPy may take one by one
 
 
 def unwrap(value: Any) -> Any:
@@ -88,13 +88,10 @@ def store(out: Any, result: Any) -> "Traced":
     return out
 
 
-class Traced:
-    """An array or a scalar whose contents may depend on x.
+class Traced(Convertible):
+    """An array or a scalar whose contents may depend on x."""
 
-    With no axes, NumPy's arrays are ``mutable`` and its scalars are not. None means either.
-    """
-
-    __slots__ = ("memory", "mutable")
+    __slots__ = ()
     __hash__ = None  # type: ignore[assignment]
 
     def __init__(
@@ -102,13 +99,8 @@ class Traced:
     ) -> None:
         value = value if isinstance(value, Expr) else np.array(value)
         shared = None if base is None or base.mutable is False else base.memory
-        self.memory: Memory = Memory(
-            value, shared, key if base is not None and base.mutable else None
-        )
-        self.mutable: bool | None = True if value.ndim else mutable
-
-    def read(self) -> Any:
-        return self.memory.read()
+        self.memory = Memory(value, shared, key if base is not None and base.mutable else None)
+        self.mutable = True if value.ndim else mutable
 
     def __getitem__(self, key: Any) -> "Traced":
         result, plain = recorded(indexing.index, self, key), recorded(indexing.plain_key, key)
@@ -177,43 +169,6 @@ class Traced:
 
     def __repr__(self) -> str:
         return f"<traced array of shape {self.shape}>"
-
-    def _entries(self, reason: str) -> Any:
-        if isinstance(value := self.read(), Expr):
-            raise refusal(reason)
-        return value
-
-    def __bool__(self) -> bool:
-        return bool(
-            self._entries(
-                "it branches on a value of x (if, while, and, or, or Python's min, max or sorted); "
-                "use np.where, np.minimum, np.maximum or np.sort"
-            )
-        )
-
-    def __float__(self) -> float:
-        return float(
-            self._entries(
-                "it turns a value of x into a plain number, as float(), the math module and "
-                "storing into a NumPy array do; use NumPy's functions and np.zeros_like(x)"
-            )
-        )
-
-    def __int__(self) -> int:
-        return int(self._entries("it turns a value of x into an integer"))
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
-        """An array of traced scalars, which is how NumPy builds an array from a list."""
-        varies = isinstance(self.read(), Expr)
-        if not varies or dtype not in (None, object) or self.size > _MAX_SCALARS:
-            entries = np.array(self._entries("it passes x to code that needs plain numbers"), dtype)
-        else:
-            entries = np.empty(self.shape, object)
-            for index in np.ndindex(self.shape):
-                entries[index] = self[index]
-        if not copy and self.mutable is not False:
-            self.memory.export(entries)
-        return entries
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
         from epsformer.formula.tracing.protocols import call_ufunc  # it makes traced arrays
