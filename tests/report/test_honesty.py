@@ -76,6 +76,7 @@ def test_a_table_shows_its_sample_and_its_column_names(reader):
     tab = reader.open(page("named table"))
     sample, first_row = reader.rows("#stream")
     assert sample == ("sample", ["1", "1"]) and first_row[1] != ["1", "1"]
+    assert first_row[0] == "x[:, 0] + position"
     assert tab.locator("#result-table [scope=col]").all_text_contents() == ["a", "b"]
     assert dict(reader.rows("#result-table"))["output score"] == ["5", "5"]
 
@@ -105,6 +106,12 @@ def test_every_head_has_a_pattern_with_tokens_on_its_axes(reader):
 def test_a_row_of_an_old_file_keeps_no_name_that_is_past(name):
     data = outline.labelled(epsformer.load(STORED / f"{name}.safetensors").data)
     assert_names_keep_their_values(data)
+
+
+@pytest.mark.parametrize("name", ["proof", "proof, positions", "compact, where", "table"])
+def test_a_row_is_named_for_what_it_holds_after_each_block(name):
+    assert_names_keep_their_values(model(name).data)
+    assert model(name).data.labels and "changed since" not in str(model(name).data.labels)
 
 
 def assert_names_keep_their_values(data):

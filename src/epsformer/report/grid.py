@@ -17,9 +17,8 @@ from epsformer.model.exact import format_rational, parse_rational
 from epsformer.problem import Problem
 from epsformer.report import running
 from epsformer.report.canvas import MODEL, image
+from epsformer.report.script import Array, without_repeats
 from epsformer.report.target import MAX_ENTRIES, Floats, target
-
-Array = NDArray[Any]
 
 PROOF_ROWS = 3  # of the stream, in the proof's examples
 
@@ -44,16 +43,6 @@ def mesh_of(data: ModelData) -> Mesh | None:
     is_sound = mesh.lo.shape == problem.lo.shape and (mesh.lo < mesh.hi).all()
     fits = mesh.size**problem.features <= data.weights.units * data.weights.depth
     return mesh if is_sound and fits else None
-
-
-def without_repeats(matrix: Array) -> Array:
-    """One row if all are the same, and likewise one column.
-
-    >>> without_repeats(np.array([[1, 2], [1, 2]])).tolist()
-    [[1, 2]]
-    """
-    matrix = matrix[:1] if (matrix == matrix[:1]).all() else matrix
-    return matrix[:, :1] if (matrix == matrix[:, :1]).all() else matrix
 
 
 def for_script(data: ModelData) -> dict[str, Any] | None:

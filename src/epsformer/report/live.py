@@ -1,23 +1,22 @@
 """The weights and the function, as the page's script needs them to run any input."""
 
 import base64
-import json
 import math
 import zlib
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from epsformer.formula.serialise import to_json
 from epsformer.model.data import ModelData, RowLabel
-from epsformer.model.exact import format_rational
 from epsformer.model.weights import Weights
 from epsformer.problem import Problem
+from epsformer.report import tokens
 from epsformer.report.outline import active_heads, by_head, label_table, labelled
+from epsformer.report.script import sparse, to_text
+from epsformer.report.target import compared
+from epsformer.report.variables import Shown
 from epsformer.runtime.scalar import weights_of
-
-Array = NDArray[Any]
 
 MAX_NUMBERS = 1_500_000  # weights that are not 0; and again, the function's constants
 MAX_WORK = 5e8  # float operations for one input: a second or two
@@ -33,17 +32,22 @@ class TooLarge(Exception):
     """Why a page cannot run the model."""
 
 
-def model(data: ModelData, page: dict[str, Any], room: int) -> dict[str, Any] | str:
+def model(
+    data: ModelData, page: dict[str, Any], variables: list[Shown], room: int
+) -> dict[str, Any] | str:
     """At most ``room`` bytes: an object or, if that is long, its deflated JSON in base 64."""
-    problem, weights = data.problem, data.weights
+    weights = data.weights
     if page["sample"] is None or page["region"] is None:
         raise TooLarge("its input or its domain is too long to write out")
     _require_quick(data)
+    if sum(np.count_nonzero(variable.directions) for variable in variables) > MAX_NUMBERS:
+        raise TooLarge(_WEIGHTS)
     inputs = [RowLabel(row, 0, name) for row, name in enumerate(next(data.row_names([0])))]
     content = {
         "weights": _weights(weights_of(data) if data.certificate.needs_multiprecision else weights),
         "labels": label_table([*inputs, *labelled(data).labels], _NAME_CHARACTERS),
-        **_function(problem),
+        "variables": [variable.for_script() for variable in variables],
+        **_function(compared(data).problem),
     }
     text = to_text(content).encode(errors="replace")
     if len(text) + 5 * sum(map(text.count, b"<>&'")) <= min(room, _PLAIN):  # as they are escaped
@@ -54,38 +58,17 @@ def model(data: ModelData, page: dict[str, Any], room: int) -> dict[str, Any] | 
     return packed
 
 
-def to_text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def sparse(matrices: Array, biases: Array | None = None) -> dict[str, Any]:
-    """(count, height, width), with ``biases`` as a last column: the entries that are not 0.
-
-    >>> sparse(np.array([[[0.0, 2.0], [0.0, 0.0]]]), np.array([[0.0, 5.0]]))
-    {'shape': [1, 2, 3], 'gaps': [1, 4], 'values': [2.0, 5.0]}
-    """
-    count, height, width = matrices.shape
-    stride = width + (biases is not None)
-    matrix, row, column = np.nonzero(matrices)
-    places, values = (matrix * height + row) * stride + column, matrices[matrix, row, column]
-    if biases is not None:
-        places = np.append(places, np.flatnonzero(biases) * stride + width)
-        values = np.append(values, biases[np.nonzero(biases)])
-    order = np.argsort(places, kind="stable")
-    kept = values[order].tolist()
-    return {
-        "shape": [count, height, stride],
-        "gaps": np.diff(places[order], prepend=0).tolist(),
-        "values": list(map(format_rational, kept)) if matrices.dtype == object else kept,
-    }
-
-
 def _weights(weights: Weights) -> dict[str, Any]:
+    ends = {}
+    if weights.embed is not None and weights.unembed is not None:
+        ends["embedding"] = sparse(weights.embed[..., None])
+        ends["unembedding"] = sparse(weights.unembed[None])
     return {
         **{name: getattr(weights, name) for name in ("width", "depth", "heads", "units", "causal")},
         "headSize": weights.head_size,
         "attnBlock": weights.attn_block.tolist(),
         "tensors": {
+            **ends,
             "pos": sparse(weights.pos[..., None]),
             "w_1": sparse(weights.w_1, weights.b_1),
             "w_2": sparse(weights.w_2, weights.b_2),
@@ -107,17 +90,22 @@ def _require_quick(data: ModelData) -> None:
     full = active_heads(weights) & (by_head(weights, scoring) | weights.causal)
     channels = scoring.sum() + weights.w_v.any(axis=2).sum() * full.any()
     pairs = n * n * (_EXP * (full.sum() + active_heads(weights).any()) + channels)
-    products = sum(count for name, count in counts.items() if name.startswith(("ffn", "attn.w")))
+    products = sum(count for name, count in counts.items() if name not in ("pos", "embed"))
     work = n * products + pairs + _BLOCK * weights.depth
     if data.certificate.needs_multiprecision:
         work = (n * products + pairs) * _WIDE_NUMBER * (1 + data.certificate.bits / 1100) ** 2
     written = int(weights.w_2.any(axis=2).sum() + weights.w_o.any(axis=1).sum())
-    if work > MAX_WORK or n * written + weights.depth * weights.width > MAX_KEPT:
+    if work > MAX_WORK or n * (weights.width + written) + weights.depth * weights.width > MAX_KEPT:
         raise TooLarge("one input would keep a browser busy for too long")
 
 
 def _function(problem: Problem) -> dict[str, Any]:
-    """The table, or the graph at each length."""
+    """The token program, the table, or the graph at each length."""
+    if (program := problem.token_program) is not None:
+        steps = program.sets.steps
+        if sum(step.detail.entries.size for step in steps if step.op == "table") > MAX_NUMBERS:
+            raise TooLarge("its program does not fit in a page")
+        return {"program": tokens.for_script(program)}
     if (table := problem.table) is not None:
         if table.inputs.size + table.outputs.size > MAX_NUMBERS:
             raise TooLarge("its table does not fit in a page")

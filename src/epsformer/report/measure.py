@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from epsformer.check.fit.certify import POINTS, VALUES
 from epsformer.check.mesh.points import probes
 from epsformer.check.mesh.table import PROBED
 from epsformer.model.data import ModelData
@@ -112,10 +113,12 @@ def _scatter(data: ModelData, count: int) -> tuple[Floats, Floats, float]:
         chosen = np.linspace(0, rows - 1, min(rows, count)).astype(int)
         return problem.table.inputs[chosen], problem.table.outputs[chosen], np.log(rows)
     if problem.graph is None:
-        points, share = probes(problem)
-        values = data.extras.get(PROBED, np.empty(0))
-        if values.shape != (len(points), problem.tokens, problem.outputs):
-            count = 0
+        is_fit, missing = problem.method == "fit", np.empty(0)
+        points, share = (data.extras.get(POINTS, missing), 1.0) if is_fit else probes(problem)
+        values = data.extras.get(VALUES if is_fit else PROBED, missing)
+        shape = (*points.shape[:1], problem.tokens)
+        if (points.shape, values.shape) != ((*shape, problem.features), (*shape, problem.outputs)):
+            return missing, missing, 0.0
         return points[:count], values[:count], np.log(problem.hi - problem.lo).sum() + np.log(share)
     margin = (data.certificate.margin or 0.0) if problem.is_zero_outside else 0.0
     lo, hi = problem.lo - margin, problem.hi + margin

@@ -14,7 +14,9 @@ from epsformer.model.data import ModelData, RowLabel, Stage
 from epsformer.model.labels import with_interim
 from epsformer.model.weights import Weights
 from epsformer.report import grid
-from epsformer.report.target import MAX_ENTRIES, Floats
+from epsformer.report.script import Array, without_repeats
+from epsformer.report.target import MAX_ENTRIES, Floats, compared
+from epsformer.report.words import is_exact
 from epsformer.text import clip
 
 MAX_STEPS = 200
@@ -24,17 +26,23 @@ _COLUMN_NAMES = 2000
 _DIGITS = 5
 
 
-def outline(data: ModelData, sample: Floats) -> dict[str, Any]:
-    """Sizes, stages, the promise and its region. What is too large for a page is None."""
+def outline(data: ModelData, sample: Array) -> dict[str, Any]:
+    """Sizes, stages, the promise and its region. What is too large for a page is None.
+
+    For a token model, ``sample`` is the ids of a sequence.
+    """
     problem, weights = data.problem, data.weights
     given = "The sample, and the stream that it starts: padded with zeros to the model's width"
     given += ", plus the positional encoding." if weights.pos.any() else "."
-    table = problem.table
+    table, program = problem.table, problem.token_program
+    if program is not None:
+        given = "Each token's embedding plus its position's, after the model's own start token."
+        sample = np.array([str(program.vocab[token]) for token in sample[1:]], object)
     return {
         "lengths": list(problem.lengths),
         "features": problem.features,
         "outputs": problem.outputs,
-        "outputRows": problem.outputs,
+        "outputRows": problem.outputs if program is None else 0,
         "width": weights.width,
         "depth": weights.depth,
         "causal": weights.causal,
@@ -53,7 +61,8 @@ def outline(data: ModelData, sample: Floats) -> dict[str, Any]:
         "promise": _promise(data),
         "region": _region(data),
         "moves": grid.moves(data),
-        "circuit": None,
+        "tokens": program
+        and {name: getattr(program, name) for name in ("spaced", "numerical", "generates")},
     }
 
 
@@ -121,12 +130,19 @@ def _limit(value: float | None) -> dict[str, Any] | None:
 
 def _promise(data: ModelData) -> dict[str, Any]:
     problem, certificate = data.problem, data.certificate
-    is_known = problem.graph is not None or problem.table is not None
+    source = "known" if any((problem.graph, problem.table, problem.token_program)) else "black box"
+    bound = _limit(certificate.bound)
+    if (fit := compared(data)) is not data:
+        source, proved = "fit", fit.certificate.bound
+        bound = {"value": proved, "text": format_bound(proved), "basis": "proved"}
+    elif is_exact(data):
+        bound = {"value": 0, "text": "exact"}
     return {
-        "source": "known" if is_known else "black box",
+        "source": source,
+        "estimate": format_bound(certificate.bound),
         "basis": certificate.basis,
         "isWorstCase": certificate.norm == "sup",
-        "bound": _limit(certificate.bound),
+        "bound": bound,
         "interior": _limit(certificate.interior_error),
         "margin": certificate.margin,
         "zeroOutside": problem.is_zero_outside,
@@ -141,8 +157,8 @@ def _region(data: ModelData) -> dict[str, Any] | None:
     if max(problem.lo.size, constants) > MAX_ENTRIES:
         return None
     return {
-        "lo": grid.without_repeats(problem.lo).tolist(),
-        "hi": grid.without_repeats(problem.hi).tolist(),
+        "lo": without_repeats(problem.lo).tolist(),
+        "hi": without_repeats(problem.hi).tolist(),
         "condition": condition and to_json(condition),
         "mesh": grid.for_script(data),
     }

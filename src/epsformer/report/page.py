@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from numpy.typing import ArrayLike
 
 from epsformer.model.data import ModelData
 from epsformer.problem.text import function_text
@@ -17,34 +16,45 @@ from epsformer.report.figures import plots
 from epsformer.report.measure import measure
 from epsformer.report.outline import outline
 from epsformer.report.recording import record
+from epsformer.report.script import Array, to_text
 from epsformer.report.target import choose_sample
+from epsformer.report.tokens import choose_sequence
+from epsformer.report.variables import in_outline, mechanism
 from epsformer.text import clip, counted
 
 MAX_BYTES = 4_950_000
 MAX_FORMULA = 4000
+MAX_LISTING = 20_000
 MAX_TITLE = 200
 
 _STYLES = ("page", "tables", "run", "proof", "stepper", "mechanism")
 _SCRIPTS = (  # each may use those before it as it loads
     *("helpers", "format", "arithmetic", "network", "special", "graph", "truth", "mesh", "verdict"),
     *("runs", "numbers", "table", "result", "patterns", "stream", "stepper", "plane", "proof"),
-    *("diagram", "mechanism", "main"),
+    *("variables", "program", "tokens", "diagram", "mechanism", "main"),
 )
 
 
-def render(data: ModelData, sample: ArrayLike | None = None, title: str | None = None) -> str:
-    """A whole HTML page about the model, which opens on ``sample`` (n, d)."""
-    problem = data.problem
+def render(data: ModelData, sample: Any = None, title: str | None = None) -> str:
+    """A whole HTML page about the model, which opens on ``sample``: (n, d), or some tokens."""
+    problem, program = data.problem, data.problem.token_program
+    x: Array
     with np.errstate(all="ignore"):
-        mesh = grid.mesh_of(data)
-        x = choose_sample(problem, sample, mesh.size if mesh else 0)
-        page = outline(data, x)
+        if program is None:
+            mesh = grid.mesh_of(data)
+            x = choose_sample(problem, sample, mesh.size if mesh else 0)
+            figures = plots(data, *measure(data, x))
+        else:
+            x, figures = choose_sequence(program, sample), []
+        variables, circuit = mechanism(data)
+        page = outline(data, x) | {"variables": in_outline(variables), "circuit": circuit}
         parts = {
             "title": clip(str(title or problem.name or "A compiled Transformer"), MAX_TITLE),
             "function": clip(function_text(problem), MAX_FORMULA),
+            "listing": program and clip(program.listing(), MAX_LISTING),
             "facts": words.facts(data),
             "certificate": words.certificate(data),
-            "plots": plots(data, *measure(data, x)),
+            "plots": figures,
             "mesh": grid.in_words(data),
             "stairs": grid.stairs(data, x),
             "depth": counted(data.weights.depth, "block"),
@@ -53,9 +63,9 @@ def render(data: ModelData, sample: ArrayLike | None = None, title: str | None =
         }
         try:
             room = MAX_BYTES - len(_fill(parts, page, None, None).encode())
-            return _fill(parts, page, live.model(data, page, room), None)
+            return _fill(parts, page, live.model(data, page, variables, room), None)
         except live.TooLarge as reason:
-            return _fill(parts, page, record(data, x, page), str(reason))
+            return _fill(parts, page, record(data, x, page, variables), str(reason))
 
 
 def notebook_html(data: ModelData) -> str:
@@ -77,7 +87,7 @@ def _fill(parts: dict[str, Any], page: dict[str, Any], model: Any, fixed: str | 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_function"] = live.to_text
+    environment.policies["json.dumps_function"] = to_text
     environment.policies["json.dumps_kwargs"] = {}
     text = environment.get_template("page.html").render(
         **parts,

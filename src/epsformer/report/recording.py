@@ -3,8 +3,6 @@
 It holds the first tokens, the rows that change, and the attention blocks that do most.
 """
 
-import math
-from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -12,13 +10,16 @@ import numpy as np
 
 from epsformer.model.data import ModelData, RowLabel
 from epsformer.model.weights import Weights
-from epsformer.report import grid, running
+from epsformer.report import grid, running, tokens
 from epsformer.report.outline import active_heads, label_table, labelled, layers_in
-from epsformer.report.target import MAX_ENTRIES, Floats, standing, target
+from epsformer.report.script import Array, plain, plain_list
+from epsformer.report.target import MAX_ENTRIES, Floats, compared, standing, target
+from epsformer.report.variables import Shown
 
 MAX_ROWS = 40
 MAX_TOKENS = 8
 MAX_HEADS = 1000  # whose patterns are kept
+MAX_VARIABLES = 300
 
 _NAME_CHARACTERS = 200_000  # for all row names together
 _SCORES = 1 << 24  # to spend on finding the attention blocks that matter
@@ -26,12 +27,15 @@ _LAYERS = 4096
 _MOVES = 64  # blocks of a proof that move a token
 
 
-def record(data: ModelData, sample: Floats, page: dict[str, Any]) -> dict[str, Any]:
+def record(
+    data: ModelData, sample: Array, page: dict[str, Any], variables: list[Shown]
+) -> dict[str, Any]:
     """The sample after each of the page's steps and, for a proof, the variants that it shows."""
     moves, stops = page["moves"], [stage["stop"] for stage in page["stages"]]
-    runs = {"sample": _run(data, sample, stops, moves, is_sample=True)}
+    tried = _layers_to_try(data.weights, stops)
+    runs = {"sample": _run(data, sample, stops, moves, tried, variables[:MAX_VARIABLES])}
     for name, x in grid.variants(data, sample).items():
-        runs[name] = _run(data, x, [s for s in stops if s <= moves["detect"]], moves, False)
+        runs[name] = _run(data, x, [s for s in stops if s <= moves["detect"]], moves, {}, [])
     shown = {state["after"]: state["rows"] for state in runs["sample"]["history"]}
     labels = [
         RowLabel(row, stop, names[row])
@@ -47,51 +51,57 @@ def record(data: ModelData, sample: Floats, page: dict[str, Any]) -> dict[str, A
 
 
 def _run(
-    data: ModelData, x: Floats, stops: list[int], moves: dict[str, Any] | None, is_sample: bool
+    data: ModelData,
+    sample: Array,
+    stops: list[int],
+    moves: dict[str, Any] | None,
+    tried: dict[int, int],
+    variables: list[Shown],
 ) -> dict[str, Any]:
-    weights, outputs = data.weights, data.problem.outputs
-    tried = _layers_to_try(weights, stops) if is_sample else {}
-    blocks = range(stops[-1] + 1) if moves else sorted({*stops, *tried})
+    weights, held = data.weights, min(len(sample), MAX_TOKENS)
+    x = sample if weights.embed is None else weights.embed[sample]
+    wanted = {*stops, *tried, *(variable.block for variable in variables)}
+    blocks = range(stops[-1] + 1) if moves else sorted(wanted)
     states = (z[0] for z in running.states_at(data, x[None], blocks))
     history, attention, ends, spare = [], {}, set(stops), _MOVES
+    read: dict[int, Any] = {}
     before = last = np.zeros((len(x), weights.width))
     for block, z in zip(blocks, states, strict=True):
         if block in tried:
             attention[block] = _attention(weights, tried[block], z)
-        is_move = moves and block > moves["sweep"] and np.abs(z - last)[:MAX_TOKENS].max() > 1e-6
+        read |= {k: v.read(z[:held]) for k, v in enumerate(variables) if v.block == block}
+        is_move = moves and block > moves["sweep"] and np.abs(z - last)[:held].max() > 1e-6
         if block in ends or (is_move and (spare := spare - 1) >= 0):
-            first = outputs if block == weights.depth else grid.PROOF_ROWS if moves else 0
+            outputs = data.problem.outputs * (block == weights.depth and weights.embed is None)
+            first = max(outputs, grid.PROOF_ROWS if moves else 0)
             history.append({"after": block, "rows": _rows(before, z, first)})
         before, last = z if block in ends else before, z
-    y, truth = last[:, :outputs], target(data.problem, x[None])[0]
-    is_known = np.isfinite(truth).any()
+    is_real = weights.embed is None
     return {
-        "x": (x if x.size <= MAX_ENTRIES else x[:MAX_TOKENS, :MAX_ROWS]).tolist(),
         "tokens": len(x),
-        "held": min(len(x), MAX_TOKENS),
+        "held": held,
         "history": history,
         "attention": _busiest(attention, stops),
-        "variables": [],
-        "output": _corner(y),
-        "truth": _corner(truth) if is_known else None,
-        "error": _number(np.abs(y - truth).max()) if is_known else None,
-        "standing": standing(data.problem, x),
+        "variables": read,
+        **(_result(data, x, last) if is_real else tokens.result(data, sample, last, held)),
     }
 
 
-def _number(value: float) -> float | str:
-    """JSON has no NaN or infinity, so they are text that JavaScript's Number reads."""
-    if math.isfinite(value):
-        return float(value)
-    return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
-
-
-def _numbers(values: Iterable[float]) -> list[float | str]:
-    return list(map(_number, values))
+def _result(data: ModelData, x: Floats, stream: Floats) -> dict[str, Any]:
+    problem = compared(data).problem
+    y, truth = stream[:, : problem.outputs], target(problem, x[None])[0]
+    is_known = np.isfinite(truth).any()
+    return {
+        "x": (x if x.size <= MAX_ENTRIES else x[:MAX_TOKENS, :MAX_ROWS]).tolist(),
+        "output": _corner(y),
+        "truth": _corner(truth) if is_known else None,
+        "error": plain(np.abs(y - truth).max()) if is_known else None,
+        "standing": standing(problem, x),
+    }
 
 
 def _corner(matrix: Floats) -> list[list[float | str]]:
-    return list(map(_numbers, matrix[:MAX_TOKENS, :MAX_ROWS]))
+    return list(map(plain_list, matrix[:MAX_TOKENS, :MAX_ROWS]))
 
 
 def _rows(before: Floats, after: Floats, first: int) -> dict[int, list[float | str]]:
@@ -100,7 +110,7 @@ def _rows(before: Floats, after: Floats, first: int) -> dict[int, list[float | s
     used = wanted | changed | after.any(axis=0)
     ranked = np.lexsort((~changed, ~wanted))
     rows = ranked[used[ranked]][:MAX_ROWS].tolist()
-    return {row: _numbers(after[:MAX_TOKENS, row]) for row in rows}
+    return {row: plain_list(after[:MAX_TOKENS, row]) for row in rows}
 
 
 def _layers_to_try(weights: Weights, stops: list[int]) -> dict[int, int]:
@@ -138,6 +148,6 @@ def _attention(weights: Weights, layer: int, z: Floats) -> dict[str, Any]:
         update += shares @ z @ weights.w_v[own].T @ weights.w_o[own]
         columns = np.add.reduceat(shares, np.arange(min(len(z), MAX_TOKENS + 1)), axis=1)
         seen = [row[: j + 1] if weights.causal else row for j, row in enumerate(columns)]
-        shown = [_numbers(row.round(4)) for row in seen]
+        shown = [plain_list(row.round(4)) for row in seen]
         heads.append({"head": head, "uniform": is_uniform, "weights": shown})
     return {"effect": float(np.nan_to_num(np.abs(update).max())), "heads": heads}

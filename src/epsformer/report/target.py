@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from epsformer.check.fit import as_circuit
 from epsformer.errors import EpsformerError
 from epsformer.formula.evaluate import evaluate
+from epsformer.model.data import ModelData
 from epsformer.problem import Problem, Table
 from epsformer.problem.domain import point_inside, satisfies
 from epsformer.problem.values import real_array
@@ -14,6 +16,16 @@ Floats = NDArray[np.float64]
 MAX_ENTRIES = 20_000  # of an input that a page holds in full, and of the constants of ``where``
 
 _READABLE = 8  # tokens, in the sample of a model that serves a range of lengths
+
+
+def compared(data: ModelData) -> ModelData:
+    """The model with the function that a page can evaluate: for a fitted black box, the fit."""
+    if data.problem.method != "fit" or data.problem.graph is not None:
+        return data
+    try:
+        return as_circuit(data)
+    except (LookupError, TypeError, EpsformerError):  # `verify` refuses such claims
+        return data
 
 
 def in_k(problem: Problem, x: Floats) -> NDArray[np.bool_]:

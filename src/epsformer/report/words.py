@@ -23,6 +23,7 @@ _MEANINGS = {
     "rounding": "finite precision",
     "stored values": "the outputs, as rounded for the lookup",
 }
+_EXACT = "That is proved step by step from the weights, not tried on samples."
 _GROUNDS = {
     "proved": "The figure is proved, not measured on samples.",
     "assumed": "The figure holds only if the stated Lipschitz constant does, which was not proved.",
@@ -41,10 +42,16 @@ class Term:
 def facts(data: ModelData) -> list[tuple[str, str]]:
     """Labels and values for the page's head."""
     problem, weights = data.problem, data.weights
+    program, lengths = problem.token_program, _lengths(problem.lengths)
+    given = f"{lengths} × {counted(problem.features, 'feature')}"
+    made = f"{counted(problem.outputs, 'value')} a token"
+    if program is not None:
+        given = f"{lengths}, from a vocabulary of {len(program.vocab):,}"
+        made = "a number" if program.numerical else f"one of {counted(problem.outputs, 'value')}"
     found = [
         ("method", problem.method),
-        ("input", f"{_lengths(problem.lengths)} × {counted(problem.features, 'feature')}"),
-        ("output", f"{counted(problem.outputs, 'value')} a token"),
+        ("input", given),
+        ("output", made),
         ("depth", counted(weights.depth, "block")),
         ("width", counted(weights.width, "row")),
         ("heads", f"{weights.heads:,} of size {weights.head_size:,}"),
@@ -54,7 +61,7 @@ def facts(data: ModelData) -> list[tuple[str, str]]:
     ]
     if (mesh := mesh_of(data)) is not None:
         found.append(("mesh", f"{counted(mesh.size, 'cell')} a side"))
-    if problem.table is None:
+    if problem.table is None and program is None:
         found.append(("domain", clip(box_text(problem), 200)))
     if problem.where is not None:
         found.append(("where", clip(problem.where, 300)))
@@ -76,6 +83,12 @@ def blocks(data: ModelData) -> str:
     return f"Every block has {heads} of size {weights.head_size:,} and {units}."
 
 
+def is_exact(data: ModelData) -> bool:
+    """Whether the outputs are values from a finite set, and so either right or wrong."""
+    program = data.problem.token_program
+    return program is not None and not program.numerical
+
+
 def certificate(data: ModelData) -> dict[str, Any]:
     """The parts of the page's first section."""
     found = data.certificate
@@ -83,17 +96,20 @@ def certificate(data: ModelData) -> dict[str, Any]:
         "basis": found.basis,
         "norm": found.norm,
         "figure": format_bound(found.bound),
-        "promise": _promise(found),
+        "exact": is_exact(data),
+        "promise": _promise(found, is_exact(data)),
         "notes": _notes(found),
         "budget": _budget(found),
     }
 
 
-def _promise(certificate: Certificate) -> list[str]:
+def _promise(certificate: Certificate, is_exact: bool) -> list[str]:
     """What the figure means, where it holds and what it rests on, a paragraph each."""
     figure, is_estimate = format_bound(certificate.bound), certificate.basis == "sampled"
     limit = f"is estimated at {figure}" if is_estimate else f"is at most {figure}"
-    if certificate.norm == "sup":
+    if is_exact:
+        meaning = "Every output of the model is the program's."
+    elif certificate.norm == "sup":
         meaning = f"The distance between any output of the model and the true value {limit}."
     else:
         p = f"{certificate.norm:g}"
@@ -102,7 +118,7 @@ def _promise(certificate: Certificate) -> list[str]:
             f"and take the root: the result {limit}. Single inputs can be further off."
         )
     paragraphs = [meaning, f"Region: {clip(certificate.region, 400).rstrip('.')}."]
-    paragraphs[-1] += " " + _GROUNDS[certificate.basis]
+    paragraphs[-1] += " " + (_EXACT if is_exact else _GROUNDS[certificate.basis])
     if not is_estimate:
         kind = certificate.arithmetic
         if certificate.needs_multiprecision:

@@ -4,7 +4,7 @@ const CHIPS = 3; // variables named under a node
 const PORTS = { q: -0.3, k: 0, v: 0.3 }; // where an edge meets a head, as a share of its width
 
 class Diagram {
-  constructor({ nodes, edges, variables }, choose) {
+  constructor({ nodes, edges }, variables, choose) {
     Object.assign(this, { nodes, edges, chips: [] });
     const levels = [];
     this.boxes = nodes.map(({ name, level, attends, variables: own }, node) => {

@@ -9,11 +9,11 @@ async function inflated(text) {
 class View {
   constructor(page, stored) {
     this.page = page;
-    this.model = page.isLive ? new LiveModel(page, stored) : new RecordedModel(page, stored);
-    this.kind = new Numbers(page);
+    this.model = new (!page.isLive ? RecordedModel : page.tokens ? LiveTokens : LiveModel)(page, stored);
+    this.kind = page.tokens ? new Tokens(page, this.model) : new Numbers(page);
     this.mesh = page.region?.mesh ? new Mesh(page.region, page.positions) : null;
     this.nameOf = rowNamer(this.model.labels);
-    this.window = new TokenWindow(this.kind.window);
+    this.window = new TokenWindow(this.kind);
     this.stepper = new Stepper(this);
     this.mechanism = byId("mechanism") && new Mechanism(this);
     this.enter(this.model.opening());
@@ -34,15 +34,30 @@ class View {
     field.addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && this.submit());
     byId("go").addEventListener("click", () => this.submit());
     byId("random").addEventListener("click", () => this.submit(() => this.kind.random(this.model, this.run.x.length)));
+    byId("one-token")?.addEventListener("click", () => this.submit(() => this.generate(1)));
+    byId("generate")?.addEventListener("click", () => this.submit(() => this.generate(Infinity)));
+  }
+
+  /** What is in the field, and the model's next tokens as far as it can read them. */
+  generate(count) {
+    const prompt = this.kind.read(byId("input").value);
+    const { made, end } = this.model.generate(prompt, count);
+    const line = byId("generated");
+    line.append(`Generated ${counted(made.length, "token")}${made.length ? ": " : ""}`);
+    add(line, "code", this.kind.write(made));
+    line.append(`. ${end}`);
+    return [...prompt, ...made].slice(0, this.page.lengths.at(-1));
   }
 
   /** Run what is in the field, or what `make` gives. Bad input leaves the last result standing. */
   submit(make = null) {
     const field = byId("input");
     let problem = "";
+    emptied("generated");
     try {
-      if (make) field.value = this.kind.write(make());
-      this.enter(this.model.run(this.kind.read(field.value)));
+      const x = make ? make() : this.kind.read(field.value);
+      if (make) field.value = this.kind.write(x);
+      this.enter(this.model.run(x));
     } catch (error) {
       if (!(error instanceof BadInput)) throw error;
       problem = error.message;

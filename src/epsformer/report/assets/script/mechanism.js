@@ -9,7 +9,7 @@ class Mechanism {
   constructor(view) {
     this.view = view;
     this.circuit = view.page.circuit;
-    this.diagram = this.circuit && new Diagram(this.circuit, (chosen) => this.choose(chosen));
+    this.diagram = this.circuit && new Diagram(this.circuit, view.page.variables, (chosen) => this.choose(chosen));
   }
 
   choose(chosen) {
@@ -53,22 +53,18 @@ class Mechanism {
     if (!variables.length) return;
     const line = add(pane, "p", `${label} `, "links");
     for (const variable of variables.slice(0, FEW_VARIABLES)) {
-      addButton(line, this.circuit.variables[variable].name, () => this.choose({ variable }), "variable");
+      addButton(line, this.view.page.variables[variable].name, () => this.choose({ variable }), "variable");
     }
     if (variables.length > FEW_VARIABLES) add(line, "span", ` and ${whole(variables.length - FEW_VARIABLES)} more`);
   }
 
   showVariable(pane, index) {
     const { page, kind, run, window } = this.view;
-    const { name, block, size, parents } = this.circuit.variables[index];
+    const { name, block, size, parents } = page.variables[index];
     add(pane, "h3", name, "name");
     add(pane, "p", `Read from the stream ${block ? `after block ${whole(block - 1)}` : "before block 0"}, along ${counted(size, "direction")}.`, "aside");
-    const values = run.variable(index);
-    const plain = { arithmetic: floatingPoint(Number) };
-    const rows = values && (kind.variableRows?.(run, name) ?? values.slice(0, MAX_ROWS).map((row, k) => (
-      { name: size > 1 ? `direction ${k}` : "value", values: row, texts: rowTexts(page, plain, row) }
-    )));
-    if (rows) addTable(add(pane, "div"), kind.headings(run), [...kind.inputRows(run), ...rows], window.tokens(run));
+    const rows = variableRows(page, run, index, kind.first);
+    if (rows.length) addTable(add(pane, "div"), kind.headings(run), [...kind.inputRows(run), ...rows], window.tokens(run));
     else add(pane, "p", "The page has no room for this variable's values.", "aside");
     this.addLinks(pane, "Made from", parents);
   }

@@ -17,8 +17,11 @@ function lengthsText({ lengths }, noun) {
 }
 
 class Numbers {
+  window = 16; // tokens in a table
+  first = 0; // the first position that has a token of the input
+
   constructor(page) {
-    Object.assign(this, { page, window: 16, truthName: page.promise.source === "fit" ? "the fit" : "true value" });
+    Object.assign(this, { page, truthName: page.promise.source === "fit" ? "the fit" : "true value" });
   }
 
   get expected() {

@@ -1,7 +1,7 @@
 // Attention patterns: a row for each token that reads, and a column for each token that is read.
 
 const MAX_TABULATED = 9; // tokens; more are drawn as a picture
-const MAX_TICKS = 24;
+const MAX_TICKS = 33;
 const PURPLE = [112, 66, 190];
 
 const shareText = (share) => (share < 5e-3 ? "0" : share > 0.995 ? "1" : share.toFixed(2));
@@ -10,7 +10,7 @@ function addPatternTable(figure, weights, labels) {
   const table = add(figure, "table");
   const columns = largest(weights.map((row) => row.length));
   const top = add(table, "tr");
-  add(top, "th", "reads");
+  add(top, "th");
   for (const i of range(columns)) add(top, "th", labels[i] ?? "rest").scope = "col";
   weights.forEach((row, j) => {
     const line = add(table, "tr");
@@ -28,7 +28,7 @@ function addPatternTable(figure, weights, labels) {
 }
 
 /** One pixel for each pair of tokens, darkest at the head's largest weight. */
-function addPatternPicture(figure, weights, labels) {
+function addPatternPicture(figure, weights, labels, first) {
   const count = weights.length;
   const picture = add(figure, "div", "", "picture");
   const step = Math.ceil(count / MAX_TICKS);
@@ -45,21 +45,22 @@ function addPatternPicture(figure, weights, labels) {
   const readout = add(figure, "p", `The darkest weight is ${errorText(top)}. Point at a pair for its own.`, "aside readout");
   const point = ({ offsetX, offsetY }) => {
     const [i, j] = [offsetX, offsetY].map((offset) => Math.max(0, Math.min(count - 1, Math.floor((count * offset) / canvas.clientWidth))));
-    const name = (token) => (labels[token] === String(token) ? `token ${token}` : `token ${token} ${quoted(labels[token])}`);
+    const name = (place) => (place < first ? "the start token" : `token ${place - first}${first ? ` ${quoted(labels[place])}` : ""}`);
     readout.textContent = `${name(j)} ${i < weights[j].length ? `gives ${errorText(weights[j][i])} to` : "cannot see"} ${name(i)}`;
   };
   for (const event of ["pointermove", "pointerdown"]) canvas.addEventListener(event, point);
 }
 
 /** The heads of `block`, or only the head `only`. */
-function addPatterns(pane, { page, kind, run }, block, only = null) {
+function addPatterns(pane, { page, model, kind, run }, block, only = null) {
   const labels = kind.headings(run, true);
+  const fitsTable = !model.isLive || (labels.length <= MAX_TABULATED && labels.every((label) => label.length <= 5));
   const mean = page.causal ? "the mean so far" : "a mean";
   for (const { head, uniform, weights } of run.patterns(block).filter(({ head }) => only === null || head === only)) {
     const figure = add(pane, "figure", "", "pattern");
     figure.dataset.head = `a${block}.h${head}`;
     add(figure, "figcaption", `block ${whole(block)}, head ${head}${uniform ? `: equal weights, so ${mean}` : ""}`);
-    (weights.length > MAX_TABULATED ? addPatternPicture : addPatternTable)(figure, weights, labels);
+    (fitsTable ? addPatternTable : addPatternPicture)(figure, weights, labels, kind.first);
   }
 }
 

@@ -6,10 +6,10 @@ function addFigure(list, label, text, className = "") {
   return add(item, "dd", text);
 }
 
-function remarksOn({ page, run, verdict }) {
+function remarksOn({ page, kind, run, verdict }) {
   const { source } = page.promise;
   const isOver = verdict.limit && run.error > verdict.limit.value && Number.isFinite(run.error);
-  const isUndefined = run.standing === "inside" && run.truth?.flat().some((value) => !Number.isFinite(value));
+  const isUndefined = run.standing === "inside" && run.truth?.slice(kind.first).flat().some((value) => !Number.isFinite(value));
   return [
     verdict.remark,
     !run.truth && source === "black box" && "The function is a black box, so the page cannot know its true value.",
@@ -22,16 +22,17 @@ function remarksOn({ page, run, verdict }) {
 function showResult(view) {
   const { page, kind, run, verdict, window } = view;
   byId("warning").textContent = verdict.warning ?? "";
-  const figures = emptied("figures");
+  const [figures, isFit] = [emptied("figures"), page.promise.source === "fit"];
   const [errorName, errorValue] = kind.errorFigure?.(run) ?? [
-    page.promise.source === "fit" ? "largest error against the fit" : "largest error",
+    isFit ? "largest error against the fit" : "largest error",
     run.error === null ? "unknown" : errorText(run.error),
   ];
   addFigure(figures, errorName, errorValue).id = "error";
   const basis = verdict.limit?.basis ?? page.promise.basis;
-  const bound = addFigure(figures, basis === "sampled" ? "estimate, not a bound" : "bound", "");
+  const bound = addFigure(figures, basis === "sampled" ? "estimate, not a bound" : isFit ? "bound against the fit" : "bound", "");
   add(bound, "span", verdict.limit?.text ?? "none").id = "bound";
   add(bound, "span", verdict.limit ? basis : "not covered", `badge ${verdict.limit ? basis : "uncovered"}`);
+  if (isFit && verdict.limit) add(addFigure(figures, "error against the function", `≈ ${page.promise.estimate}`), "span", "estimate", "badge sampled");
 
   const rows = [...kind.inputRows(run), ...kind.resultRows(run).flat()];
   addTable(emptied("result-table"), kind.headings(run), rows, window.tokens(run));

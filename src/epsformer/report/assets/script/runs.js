@@ -5,15 +5,16 @@
 //   history            the states {after, rows}; a recording leaves rows and states out
 //   effects            attention block -> how far its heads move the stream
 //   patterns(block)    [{head, uniform, weights}], with a row of weights for each token held
+//   variable(index)    {values}, with a row for each direction, or a token model's {texts}
 
 const stateOf = (run, after) => lastBy(run.history, after).rows;
 const floatsOf = (run, row) => row.map(run.arithmetic.toNumber);
 
 class LiveModel {
-  constructor(page, { weights, labels, directions, ...target }) {
+  constructor(page, { weights, labels, variables, ...target }) {
     Object.assign(this, { page, labels, target, arithmetic: arithmeticOf(page), isLive: true });
     this.network = new Network(weights, this.arithmetic);
-    this.directions = directions?.map((packed) => new Matrices(packed, this.arithmetic));
+    this.readers = variables.map((variable) => new VariableReader(variable, this.arithmetic));
   }
 
   /** The parts of a run that come from the weights alone. */
@@ -23,11 +24,8 @@ class LiveModel {
     run.patterns = (block) => network.headsOf(block, stateOf(run, block)).map(({ head, uniform, shares }) => (
       { head, uniform, weights: range(run.tokens).map((j) => floatsOf(run, shares(j))) }
     ));
-    run.variable = (index) => {
-      const { block, size } = this.page.circuit.variables[index];
-      const found = this.directions[index].times(0, stateOf(run, block));
-      return range(size).map((k) => (found[k] ? floatsOf(run, found[k]) : Array(run.tokens).fill(0)));
-    };
+    const known = [];
+    run.variable = (index) => (known[index] ??= this.readers[index].read(run, stateOf(run, this.page.variables[index].block)));
     return run;
   }
 
@@ -72,7 +70,7 @@ class RecordedModel {
       history: history.map(({ after, rows }) => ({ after, rows: rowsOf(rows) })),
       effects: new Map(Object.entries(attention).map(([block, { effect }]) => [Number(block), Number(effect)])),
       patterns: (block) => attention[block].heads.map((head) => ({ ...head, weights: numbers(head.weights) })),
-      variable: (index) => variables[index] && numbers(variables[index]),
+      variable: (index) => variables[index],
       output: numbers(output),
       truth: truth && numbers(truth),
       error: error === null ? null : Number(error),

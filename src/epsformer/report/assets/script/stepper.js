@@ -9,6 +9,7 @@ class Stepper {
     this.stages.forEach((stage, index) => this.addStage(stage, index));
     byId("fine").parentNode.hidden = !view.model.isLive;
     byId("fine").addEventListener("change", () => this.showStage(this.stageIndex));
+    byId("raw")?.addEventListener("toggle", () => this.refresh());
     byId("back").addEventListener("click", () => this.move(-1));
     byId("next").addEventListener("click", () => this.move(1));
     document.addEventListener("keydown", (event) => {
@@ -76,7 +77,8 @@ class Stepper {
     for (const button of document.querySelectorAll("[data-step]")) {
       button.setAttribute("aria-current", Number(button.dataset.step) === stageIndex);
     }
-    showStream(view, step);
+    if (view.kind.decodedRows) showDecoded(view, step);
+    if (byId("raw")?.open ?? true) showStream(view, step);
     const [pane, blocks] = [emptied("attention"), attendingIn(view.run, step.start, step.stop)];
     if (blocks.length) {
       add(pane, "h4", "Attention");

@@ -1,4 +1,4 @@
-// The residual stream after one step, as rows of a table.
+// The residual stream after one step, as tables.
 
 const MAX_ROWS = 40;
 
@@ -15,6 +15,10 @@ function chooseRows({ page, run, nameOf }, { start, stop }) {
   });
   const rank = ({ isOutput, isChanged }) => (isOutput ? 0 : isChanged ? 1 : 2);
   return found.sort((a, b) => rank(a) - rank(b)).slice(0, MAX_ROWS).sort((a, b) => a.row - b.row);
+}
+
+function showDecoded({ kind, run, window }, step) {
+  addTable(emptied("decoded"), kind.headings(run), kind.decodedRows(run, step), window.tokens(run));
 }
 
 function showStream(view, step) {
@@ -35,8 +39,7 @@ function showStream(view, step) {
     return truth ? [line, truth] : [line];
   });
   if (!step.stop) rows.unshift(...kind.inputRows(run, "sample"));
-  rows.unshift(...(kind.decodedRows?.(run, step) ?? []));
-  addTable(emptied("stream"), kind.headings(run), rows, window.tokens(run));
+  addTable(emptied("stream"), kind.headings(run), rows, window.tokens(run, true));
   byId("stream-note").textContent = [
     chosen.some(({ isChanged }) => isChanged) && "Marked rows changed in this step.",
     chosen.length < page.width && `Showing ${chosen.length} of ${whole(page.width)} rows.`,

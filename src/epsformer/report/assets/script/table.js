@@ -1,6 +1,7 @@
 // Tables with a column for each token. They wrap into bands of tokens, so that nothing is clipped.
 
 const NAME_WIDTHS = [8, 34]; // the least and the most characters of a name beside its values
+const MAX_CELL = 36; // characters; longer values wrap
 const ROOMY = 75; // characters: with this much room, names always stand beside their values
 const PADDING = 1.7; // of a cell, in characters
 
@@ -32,7 +33,7 @@ function addName(line, { index, name, badge }) {
 function addTable(pane, headings, rows, tokens = range(headings.length)) {
   const room = pane.clientWidth / characterWidth(pane);
   const lengths = (texts) => largest(tokens.map((j) => texts[j].length));
-  const cell = PADDING + Math.max(Math.min(12, lengths(headings) * 0.85), largest(rows.map((row) => lengths(row.texts))));
+  const cell = PADDING + Math.max(Math.min(12, lengths(headings) * 0.85), largest(rows.map((row) => Math.min(MAX_CELL, lengths(row.texts)))));
   const longest = largest(rows.map(({ index, name, badge }) => name.length + (index === undefined ? 0 : 4) + (badge ? 9 : 0)));
   const names = 2 * PADDING + Math.max(NAME_WIDTHS[0], Math.min(NAME_WIDTHS[1], longest, room / 3));
   const bandsIn = (width) => Math.ceil(tokens.length / Math.max(1, Math.floor(width / cell)));
@@ -66,24 +67,26 @@ function addTable(pane, headings, rows, tokens = range(headings.length)) {
 class TokenWindow {
   start = 0;
 
-  constructor(size) {
-    this.size = size;
+  constructor({ window, first }) {
+    Object.assign(this, { size: window, first });
   }
 
-  tokens(run) {
-    if (this.start >= run.held) this.start = 0;
-    return range(run.held).slice(this.start, this.start + this.size);
+  /** Their positions in the stream, after that of a start token if `withStart`. */
+  tokens(run, withStart = false) {
+    const own = range(run.held).slice(this.first + this.start, this.first + this.start + this.size);
+    return withStart && !this.start ? [...range(this.first), ...own] : own;
   }
 
   note(run) {
-    const tokens = this.tokens(run);
-    return tokens.length < run.tokens ? `Showing tokens ${tokens[0]} to ${tokens.at(-1)} of ${whole(run.tokens)}.` : "";
+    const [shown, count] = [this.tokens(run).length, run.tokens - this.first];
+    return shown < count ? `Showing tokens ${this.start} to ${this.start + shown - 1} of ${whole(count)}.` : "";
   }
 
   addChoice(parent, run, changed) {
-    if (run.held <= this.size) return;
-    const starts = range(Math.ceil(run.held / this.size)).map((index) => index * this.size);
-    const options = starts.map((start) => [start, `${start} to ${Math.min(run.held, start + this.size) - 1}`]);
+    const count = run.held - this.first;
+    if (count <= this.size) return;
+    const starts = range(Math.ceil(count / this.size)).map((index) => index * this.size);
+    const options = starts.map((start) => [start, `${start} to ${Math.min(count, start + this.size) - 1}`]);
     addChoice(parent, "Tokens", options, this.start, (start) => {
       this.start = start;
       changed();

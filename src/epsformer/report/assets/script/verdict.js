@@ -4,6 +4,7 @@ const NOTHING = "The certificate says nothing about its output.";
 const ONLY_IN_TOTAL = "No bound holds for such an input alone: the certificate covers these errors together, as an integral.";
 
 function outsideText(page, run) {
+  if (run.standing === "undefined") return `The program's step ${quoted(run.step)} is undefined on this input.`;
   if (run.standing === "table") return "This input is not a row of the table.";
   if (run.standing === "where") return `This input is outside the domain, which is only where ${page.promise.where}.`;
   const found = page.region && beyondBox(page.region, run.x);
