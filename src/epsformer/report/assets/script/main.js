@@ -38,7 +38,7 @@ class View {
     byId("generate")?.addEventListener("click", () => this.submit(() => this.generate(Infinity)));
   }
 
-  /** What is in the field, and the model's next tokens as far as it can read them. */
+  /** What is in the field, and the model's next tokens. */
   generate(count) {
     const prompt = this.kind.read(byId("input").value);
     const { made, end } = this.model.generate(prompt, count);
@@ -46,7 +46,7 @@ class View {
     line.append(`Generated ${counted(made.length, "token")}${made.length ? ": " : ""}`);
     add(line, "code", this.kind.write(made));
     line.append(`. ${end}`);
-    return [...prompt, ...made].slice(0, this.page.lengths.at(-1));
+    return [...prompt, ...made];
   }
 
   /** Run what is in the field, or what `make` gives. Bad input leaves the last result standing. */

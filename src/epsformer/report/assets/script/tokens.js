@@ -38,7 +38,7 @@ class LiveTokens extends LiveModel {
   generate(prompt, count) {
     const [made, deadline] = [[], performance.now() + GENERATING_MS];
     while (made.length < count) {
-      if (prompt.length + made.length > this.page.lengths.at(-1)) return { made, end: "The model reads no longer sequence." };
+      if (prompt.length + made.length === this.page.lengths.at(-1)) return { made, end: "The sequence is now as long as the model can read." };
       const [id] = this.predict([...prompt, ...made]).output.at(-1);
       if (id === this.start) return { made, end: "The model's next output is None, which ends the text." };
       made.push(this.program.words[id]);
