@@ -73,8 +73,9 @@ def test_rows_hold_what_their_labels_say(name):
     states = list(reference.states(data.weights, x[None]))
     scope = {name: getattr(np, name) for name in ("mean", "maximum", "minimum", "sqrt")}
     scope |= {"x": x[:, 0], "relu": lambda a: np.maximum(a, 0)}
+    scope |= {"c": x[:, 0] - x.mean()}
     scope |= {"is_token": lambda j: np.arange(case.tokens) == j}
-    helpers = ("fold ", "part ", "term ", "zigzag ", "1 - zigzag", "argument ", "output ")
+    helpers = ("fold ", "part ", "scratch ", "argument ", "output ")
     final = {(label.row, label.after): label for label in data.labels}.values()
     formulas = [a for a in final if not a.name.startswith(helpers) and "<" not in a.name]
     assert len(formulas) >= 3

@@ -4,12 +4,13 @@ import copy
 import math
 import random
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 import epsformer
-from epsformer.check.verify import verify
+from epsformer.check import verify as checker
 from epsformer.errors import CheckError
 from epsformer.formula.evaluate import evaluate
 from epsformer.formula.parsing.parse import parse
@@ -28,6 +29,8 @@ SUBJECTS = {
     "single": Case("exp(x) + x[0]", 2, eps=1e-3, options={"dtype": "float32"}),
 }
 MUTANTS = 100  # of each subject
+
+verify = partial(checker.verify, sample=False)  # the tripwire would hide an unsound rule
 
 
 def error_at(data, x):

@@ -10,14 +10,17 @@ from functools import partial
 import numpy as np
 import pytest
 
+from epsformer.check import format1
+from epsformer.constructions.circuit.passes import Style, optimise
 from epsformer.formula.parsing.parse import parse, parse_condition
 from epsformer.formula.tracing.trace import trace
 from epsformer.numeric.rational import nearest
-from epsformer.program.lower import lower
+from epsformer.program.elaborate import elaborate
 from epsformer.program.ranges import find_ranges
 from epsformer.program.region import Region
 from tests.circuit import generator
 from tests.circuit.generator import random_condition, random_domain, random_formula, with_numpy
+from tests.circuit.interpreter import run
 
 SEEDS = 5 * int(os.environ.get("EPSFORMER_SEEDS", 40))
 
@@ -44,36 +47,8 @@ BINARY = [
 ]
 SQUARE = ["({a}).T", "({a} + sum({a}, axis={axis}))", "({a}*max({a}, axis={axis})[:, None])"]
 
-_RULES = {
-    **{"sum": lambda a: a, "abs": np.abs, "max": np.maximum, "min": np.minimum},
-    **{"select": np.multiply, "product": np.multiply, "square": np.square},
-    **{"mean": np.mean, "top": np.max},
-}
-
-
-def run(program, x):
-    """Each step's arguments and value, and the outputs, at one sample: each of shape (tokens,)."""
-    values, arguments = [], []
-
-    def read(form):
-        terms = (nearest(c) * values[v] for v, c in form.terms.items())
-        return sum(terms, np.full(len(x), nearest(form.constant)))
-
-    for step in program.steps:
-        arguments.append(args := [read(form) for form in step.args])
-        match step.op:
-            case "input":
-                value = x[:, step.detail]
-            case "position":
-                value = np.array([nearest(entry) for entry in step.detail])
-            case "curve":
-                value = step.detail.evaluate(args[0])
-            case "pick":
-                value = args[0][step.detail]
-            case _:
-                value = _RULES[step.op](*args)
-        values.append(np.broadcast_to(value, len(x)))
-    return arguments, values, np.stack([read(form) for form in program.outputs], axis=1)
+NARROW = Style(heads=2, head_size=1, units=4, causal=False, bits=53, slack=1e-9)
+WIDE = Style(heads=2, head_size=64, units=512, causal=False, bits=53, slack=1e-9)
 
 
 def holds(spans, values):
@@ -92,8 +67,10 @@ def test_the_program_is_the_formula_and_keeps_its_ranges(seed):
     samples = lo + (hi - lo) * rng.choice([0, 1, *rng.random(4)], (12, *shape))
     where = random_condition(rng, samples) if seed % 2 else None
 
-    graph = trace(partial(with_numpy, formula), *shape) if seed % 3 else parse(formula, *shape)
-    check(graph, formula, where, lo, hi, samples)
+    read = partial(trace, partial(with_numpy, formula)) if seed % 3 else partial(parse, formula)
+    check(
+        read, formula, where, lo, hi, samples, [NARROW, WIDE, WIDE, None][seed % 4 - seed // 28 % 2]
+    )
 
 
 CUTS = [
@@ -113,28 +90,43 @@ CUTS = [
 
 
 @pytest.mark.parametrize(("formula", "where"), CUTS)
-def test_what_a_condition_says_holds_wherever_it_is_met(formula, where):
+@pytest.mark.parametrize("style", [NARROW, None], ids=["format 2", "format 1"])
+def test_what_a_condition_says_holds_wherever_it_is_met(formula, where, style):
     lo, hi = np.full((3, 2), -1.0), np.ones((3, 2))
     samples = np.random.default_rng(0).uniform(lo, hi, (60, 3, 2))
-    check(parse(formula, 3, 2), formula, where, lo, hi, samples)
+    check(partial(parse, formula), formula, where, lo, hi, samples, style)
 
 
 def test_a_token_is_picked_from_deeply_nested_masks():
     formula = "m = 1 - arange(2)[:, None]; y = x; " + "y = (y + x)*m; " * 1100 + "y[0]"
-    program = lower(parse(formula, 2, 1), Region(np.zeros((2, 1)), np.ones((2, 1))), 0)
+    program = elaborate(parse(formula, 2, 1))
     assert run(program, np.array([[1.0], [0.5]]))[2].tolist() == [[1101], [1101]]
 
 
-def check(graph, formula, where, lo, hi, samples):
-    region = Region(lo, hi, where and parse_condition(where, *lo.shape))
-    program = lower(graph, region, 1e-9)
+def check(read, formula, where, lo, hi, samples, style):
+    """Without a style, by the lowering of format 1."""
+    version = 2 if style else 1
+    graph = read(*lo.shape, version)
+    region = Region(lo, hi, where and parse_condition(where, *lo.shape, version))
+    if style:
+        program = elaborate(graph, region.condition)
+        np.testing.assert_allclose(
+            run(program, samples[0])[2],
+            with_numpy(formula, samples[0]),
+            1e-7,
+            1e-7,
+            err_msg=formula,
+        )
+        program = optimise(program, region, style).program
+    else:
+        program = format1.lower(graph, region, 1e-9)
     ranges = find_ranges(program, region)
     inside = [x for x in samples if where is None or np.all(with_numpy(where, x))]
     assert inside
     for x in inside:
         arguments, values, outputs = run(program, x)
         np.testing.assert_allclose(outputs, with_numpy(formula, x), 1e-7, 1e-7, err_msg=formula)
-        for index, step in enumerate(program.steps):
+        for index, step in enumerate(program.steps[: program.needed]):
             assert holds([ranges.results[index]], values[index]), (formula, where)
             for span, argument in zip(ranges.arguments[index], arguments[index], strict=True):
                 assert holds(ranges.supports.get(index, [span]), argument), (formula, where)

@@ -4,7 +4,8 @@ import math
 from dataclasses import replace
 from importlib import import_module
 
-from epsformer.errors import CheckError, EpsformerError
+from epsformer.check.circuit.tripwire import tripwire
+from epsformer.errors import CheckError, EpsformerError, InternalError
 from epsformer.formula.graph import Graph
 from epsformer.formula.parsing.parse import parse, parse_condition
 from epsformer.formula.serialise import to_json
@@ -17,22 +18,33 @@ _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticErro
 _STRENGTH = {"sampled": 0, "assumed": 1, "proved": 2}
 
 
-def verify(data: ModelData, function: Graph | None = None) -> Certificate:
+def verify(data: ModelData, function: Graph | None = None, *, sample: bool = True) -> Certificate:
     """The certificate that the weights support, for ``function`` or else the stated function.
 
-    Raises `CheckError` unless it is at least as strong as the claimed one.
+    Raises `CheckError` unless it is at least as strong as the claimed one. With ``sample``, a
+    circuit is also run against the function, as a tripwire for a fault in the checker.
     """
+    is_circuit = data.problem.method == "circuit"
+    if function is not None:  # its program may differ from the stored one, within the bound
+        data = replace(
+            data, claims={k: v for k, v in data.claims.items() if k != "program" or not is_circuit}
+        )
     derive = import_module(f"epsformer.check.{data.problem.method}").derive
     try:
-        results = [derive(replace(data, problem=p)) for p in _readings(data, function)]
+        readings = [replace(data, problem=problem) for problem in _readings(data, function)]
+        results = list(map(derive, readings))
     except CheckError as error:
         raise _located(data, error) from None
     except EpsformerError as error:
         raise CheckError(f"the stated problem has no certificate: {error}") from None
     except _MALFORMED as error:
+        if is_circuit and not isinstance(error, OverflowError):  # its claims' types are checked
+            raise InternalError(f"the checker raised {error!r}") from error
         raise CheckError(f"a claim is malformed ({type(error).__name__}: {error})") from error
     for derived in results:
         _compare(data, derived)
+    if is_circuit and sample:
+        tripwire(readings[0], results[0].bound)
     return results[0]
 
 

@@ -1,15 +1,16 @@
-"""Arithmetic on forms. Every rewriting here is an identity over the reals."""
+"""The normal form of each operation on one token's numbers, and of pooling over the tokens."""
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
 
 from epsformer.errors import EpsformerError
 from epsformer.numeric.rational import ONE, ZERO, Q, exact, nearest
 from epsformer.program.curve import EXP, ROOT, Curve
 from epsformer.program.form import Form
-from epsformer.program.recorder import Recorder, signature
+from epsformer.program.recorder import Recorder
+from epsformer.program.steps import OWN, SHARED
 
 MAX_BITS = 2**18  # of an exact factor: about 5,000 floats multiplied together
+RECIPROCAL = Curve("power", -1.0)
 
 
 def constant(value: Q) -> Form:
@@ -31,7 +32,7 @@ def _short(form: Form) -> Form:
 
 
 class Algebra(Recorder):
-    """A recorder with a method for each operation on one token's numbers."""
+    """Constant factors move outwards, and commuting operands are put in order."""
 
     def position(self, values: Sequence[Q]) -> Form:
         if all(value == values[0] for value in values):
@@ -39,13 +40,22 @@ class Algebra(Recorder):
         return self.record("position", detail=tuple(values))
 
     def indicator(self, token: int) -> Form:
-        return self.position([ONE if j == token else ZERO for j in range(self.graph.tokens)])
+        return self.position([ONE if j == token else ZERO for j in range(self.tokens)])
+
+    def table(self, form: Form) -> tuple[Q, ...] | None:
+        """The value at each token, if ``form`` has only positions."""
+        if any(self.steps[name].op != "position" for name in form.terms):
+            return None
+        values = (form.constant,) * self.tokens
+        for name, c in form.terms.items():
+            values = tuple(v + c * w for v, w in zip(values, self.steps[name].detail, strict=True))
+        return values
 
     def multiply(self, a: Form, b: Form) -> Form:
         if not a.terms or not b.terms:
             return _short(a.scaled(b.constant) if a.terms else b.scaled(a.constant))
         (scale_a, a), (scale_b, b) = self.normalise(a), self.normalise(b)
-        a, b = sorted((a, b), key=lambda form: (self._is_mask(form), signature(form)))
+        a, b = sorted((a, b), key=lambda form: (self._is_mask(form), self.signature(form)))
         if a == b:
             unit = self.record("square", a)
         else:
@@ -53,23 +63,15 @@ class Algebra(Recorder):
         return _short(unit.scaled(scale_a * scale_b))
 
     def divide(self, a: Form, b: Form) -> Form:
-        """a / b. A softmax written out is shifted by its largest score."""
-        if (numerator := self.single(a)) and numerator[1].detail == EXP:
-            factor, [score] = numerator[0], numerator[1].args
-            if score in self._scores(b):
-                shift, b = self._shifted(b)
-                a = self.curve(EXP, score - shift).scaled(factor)
         return self.multiply(a, self.reciprocal(b))
 
     def reciprocal(self, a: Form) -> Form:
-        if not a.terms and a.constant != 0:
-            return constant(1 / a.constant)
-        if inner := self.single(a):
-            factor, step = inner
-            if step.op == "curve" and step.detail.name == "power" and step.detail.parameter > 0:
-                flipped = Curve("power", -step.detail.parameter)
-                return self.curve(flipped, step.args[0]).scaled(1 / factor)
-        return self.curve(Curve("power", -1.0), a)
+        if not a.terms:
+            return constant(1 / a.constant) if a.constant else self.curve(RECIPROCAL, a)
+        if (values := self.table(a)) and all(values):
+            return self.position([1 / value for value in values])
+        scale, unit = self.normalise(a)
+        return self.curve(RECIPROCAL, unit).scaled(1 / scale)
 
     def power(self, a: Form, b: Form) -> Form:
         if not b.terms and exact(exponent := nearest(b.constant)) == b.constant:
@@ -91,20 +93,12 @@ class Algebra(Recorder):
                 return constant(abs(a.constant))
             scale, unit = self.normalise(a)
             return self.record("abs", unit).scaled(abs(scale))
-        if name == "sqrt":
-            return self.curve(ROOT, a)
-        if name == "cbrt":  # each half has its infinite slope at the end of its range
-            halves = [self.curve(Curve(name), self.maximum(half, Form())) for half in (a, -a)]
-            return halves[0] - halves[1]
-        if name == "log" and self._scores(a):
-            shift, a = self._shifted(a)
-            return shift + self.curve(Curve(name), a)
-        return self.curve(Curve(name), a)
+        return self.curve(ROOT if name == "sqrt" else Curve(name), a)
 
     def curve(self, curve: Curve, a: Form) -> Form:
         result = self.record("curve", a, detail=curve)
         if curve.partial:
-            self.guarded += result.terms
+            self.guarded |= {v: None for v in result.terms if self.steps[v].op == "curve"}
         return result
 
     def maximum(self, a: Form, b: Form) -> Form:
@@ -113,12 +107,22 @@ class Algebra(Recorder):
     def minimum(self, a: Form, b: Form) -> Form:
         return self._extreme("min", a, b)
 
-    def less(self, a: Form, b: Form) -> Form:
-        return self.maximum(self.curve(Curve("sign"), b - a), Form())
+    def positive(self, a: Form) -> Form:
+        """1 where a > 0, and otherwise 0."""
+        if not a.terms:
+            return constant(ONE if a.constant > 0 else ZERO)
+        return self.record("positive", a.scaled(1 / abs(self.normalise(a)[0])))
+
+    def where(self, test: Form, a: Form, b: Form) -> Form:
+        """a where ``test`` is 1, and b where it is 0."""
+        if not test.terms:
+            self.discharge(b if test.constant else a)
+            return a if test.constant else b
+        return self.record("where", test, a, b)
 
     def mean(self, a: Form, *, variance: bool = True) -> Form:
         """The mean over the tokens. With ``variance``, notes that mean(u²) >= mean(u)²."""
-        shared, own = self._split(a)
+        shared, own = self.split(a)
         if not own.terms:
             return shared
         scale, unit = self.normalise(own)
@@ -130,7 +134,7 @@ class Algebra(Recorder):
 
     def top(self, a: Form) -> Form:
         """The maximum over the tokens."""
-        shared, own = self._split(a)
+        shared, own = self.split(a)
         if not own.terms:
             return shared
         scale = abs(self.normalise(own)[0])
@@ -143,13 +147,13 @@ class Algebra(Recorder):
 
     def pick(self, a: Form, token: int) -> Form:
         """The value of ``a`` at one token, given to all."""
-        shared, own = self._split(a)
+        shared, own = self.split(a)
         parts, rest = [(ONE, shared)], {}
         for variable, coefficient in own.terms.items():
             step = self.steps[variable]
             if step.op == "position":
                 parts.append((coefficient, constant(step.detail[token])))
-            elif step.op == "select" and self.uniform(step.args[0]):
+            elif step.op == "select" and self.kind(step.args[0]) == SHARED:
                 [mask] = step.args[1].terms
                 parts.append((coefficient * self.steps[mask].detail[token], step.args[0]))
             else:
@@ -172,59 +176,20 @@ class Algebra(Recorder):
         ]
         return total(parts)
 
+    def split(self, form: Form) -> tuple[Form, Form]:
+        """The part of one token's ``form`` that all tokens share, and the rest."""
+        if self.tokens == 1:
+            return form, Form()
+        return self.part(form, SHARED), self.part(form, OWN)
+
     def _is_mask(self, form: Form) -> bool:
         found = self.single(form)
         if found is None or found[1].op != "position":
             return False
         return all(value == 0 or value == 1 for value in found[1].detail)
 
-    def _split(self, form: Form) -> tuple[Form, Form]:
-        """The part of ``form`` that all tokens share, and the rest."""
-        if self.graph.tokens == 1:
-            return form, Form()
-        own = Form({v: c for v, c in form.terms.items() if not self.steps[v].uniform})
-        return form - own, own
-
     def _extreme(self, op: str, a: Form, b: Form) -> Form:
         if a.terms == b.terms:
             return a if (a.constant >= b.constant) == (op == "max") else b
-        a, b = sorted((a, b), key=lambda form: (-len(form.terms), signature(form)))
+        a, b = sorted((a, b), key=lambda form: (-len(form.terms), self.signature(form)))
         return self.record(op, a, b)
-
-    def _exponentials(self, form: Form) -> list[tuple[Q, Form, bool]]:
-        """(c, s, pooled) for each term, if all are c·exp(s) or c·mean(exp(s)) with c > 0.
-
-        Only a shift that all tokens share can move inside a mean. So beside a pooled term, the
-        other scores must be shared too.
-        """
-        found = []
-        for variable, coefficient in form.terms.items():
-            step = self.steps[variable]
-            parts = step.args[0] if step.op == "mean" else Form.of(variable)
-            for name, share in parts.terms.items():
-                inner = self.steps[name]
-                if inner.detail != EXP or coefficient * share < 0:
-                    return []
-                found.append((coefficient * share, inner.args[0], step.op == "mean"))
-        mixed = any(pooled for _, _, pooled in found) and not self.uniform(form)
-        return [] if mixed or form.constant != 0 else found
-
-    def _scores(self, form: Form) -> list[Form]:
-        return [score for _, score, _ in self._exponentials(form)]
-
-    def _shifted(self, form: Form) -> tuple[Form, Form]:
-        """The largest score m of a sum of exponentials, and the sum times exp(-m).
-
-        No shifted score is positive and one is 0, so the new sum is far from 0 and from overflow.
-        """
-        terms = sorted(self._exponentials(form), key=lambda term: signature(term[1]))
-        shift = reduce(self.maximum, (self.top(s) if pooled else s for _, s, pooled in terms))
-        parts = []
-        for coefficient, score, pooled in terms:
-            self.know(shift - score)
-            term = self.curve(EXP, score - shift)
-            parts.append((coefficient, self.mean(term) if pooled else term))
-        result = Form.combine(parts)
-        least = min(c / self.graph.tokens if pooled else c for c, _, pooled in terms)
-        self.know(result.shifted(-least))
-        return shift, result

@@ -81,8 +81,11 @@ def _complete_squares(
     )
 
 
-def enclose_step(step: Step, args: list[Interval], x: Interval) -> Interval:
-    """The step's values, given its arguments' and x (boxes, tokens, cells, features)."""
+def enclose_step(step: Step, args: list[Interval], x: Interval, varying: bool) -> Interval:
+    """The step's values, given its arguments' and x (boxes, tokens, cells, features).
+
+    With ``varying`` they hold for the first few tokens alone, too.
+    """
     match step.op:
         case "input":
             return x[..., step.detail]
@@ -105,19 +108,21 @@ def enclose_step(step: Step, args: list[Interval], x: Interval) -> Interval:
             return args[0] * args[1]
         case "curve":
             return step.detail.enclose(args[0])
-    return _across_tokens(step, args[0])
+    return _across_tokens(step, args[0], varying)
 
 
-def _across_tokens(step: Step, a: Interval) -> Interval:
+def _across_tokens(step: Step, a: Interval, varying: bool) -> Interval:
     each = Interval(a.lo.min(axis=2, keepdims=True), a.hi.max(axis=2, keepdims=True))
     tokens = each.lo.shape[1]
     if tokens == 1:
         return each
+    lowest, highest = each.lo.min(axis=1, keepdims=True), each.hi.max(axis=1, keepdims=True)
+    if varying or step.op in ("attend", "ranked"):
+        return Interval(lowest, highest)
     if step.op == "pick":
         return each[:, step.detail : step.detail + 1]
-    highest = each.hi.max(axis=1, keepdims=True)
     if step.op == "top":
         return Interval(each.lo.max(axis=1, keepdims=True), highest)
+    assert step.op == "mean", f"a step of kind {step.op} has no enclosure"
     mean = each.sum(1, keepdims=True) / float(tokens)
-    lowest = each.lo.min(axis=1, keepdims=True)
     return Interval(np.maximum(mean.lo, lowest), np.minimum(mean.hi, highest))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from epsformer.numeric.rational import Q
 from epsformer.program.algebra import Algebra, total
 from epsformer.program.form import Form
-from epsformer.program.recorder import LONGEST_SUM
 
 
 def reduce_line(algebra: Algebra, op: str, line: list[Form]) -> Form:
@@ -16,12 +15,13 @@ def reduce_line(algebra: Algebra, op: str, line: list[Form]) -> Form:
     return _tournament(pair, line)
 
 
-def running_sums(algebra: Algebra, line: list[Form]) -> list[Form]:
+def running_sums(algebra: Algebra, line: list[Form], longest: int = 0) -> list[Form]:
+    """A sum that reaches ``longest`` terms is held, unless that is 0."""
     sums = [line[0]]
     for form in line[1:]:
         running = sums[-1] + form
         sums.append(
-            algebra.record("sum", running) if len(running.terms) >= LONGEST_SUM else running
+            algebra.record("sum", running) if 0 < longest <= len(running.terms) else running
         )
     return sums
 

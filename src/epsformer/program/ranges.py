@@ -39,18 +39,19 @@ class Ranges:
     outputs: list[Span]
 
 
-def find_ranges(program: Program, region: Region) -> Ranges:
-    """Enclose every step, or refuse a function that is not finite and continuous on the region."""
+def find_ranges(program: Program, region: Region, count: int | None = None) -> Ranges:
+    """Enclose the first ``count`` steps, or all needed ones; refuse a pole, a jump or overflow."""
+    count = program.needed if count is None else count
     x = _token_cells(region)
     found = Ranges([], [], {}, [])
     values: dict[int, Interval] = {}
-    last_use = program.last_uses(len(program.steps))
-    for index, step in enumerate(program.steps):
+    last_use = program.last_uses(count)
+    for index, step in enumerate(program.steps[:count]):
         name = program.name(index) if step.args else "x"
         args = enclose_arguments(step, program.steps, values)
         spans = [_span(*pair, name) for pair in zip(args, step.arg_limits, strict=True)]
         if step.op != "curve":
-            result = enclose_step(step, args, x)
+            result = enclose_step(step, args, x, region.varying)
         else:
             curve, support = step.detail, tuple(spans)
             if _continuous(curve, support):

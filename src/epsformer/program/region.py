@@ -1,6 +1,6 @@
 """The set of inputs on which a program is to hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,15 @@ from epsformer.formula.graph import Graph
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """The box [lo, hi], each (tokens, features), cut by ``condition``."""
+    """The box [lo, hi], each (tokens, features), cut by ``condition``.
+
+    With ``varying``, an input may also have fewer tokens, in the first rows of the box.
+    """
 
     lo: NDArray[np.float64]
     hi: NDArray[np.float64]
     condition: Graph | None = None
+    varying: bool = False
 
     @property
     def same_for_all_tokens(self) -> bool:
@@ -27,4 +31,4 @@ class Region:
             lo, hi = self.lo.astype(dtype), self.hi.astype(dtype)
         if not (np.isfinite(lo).all() and np.isfinite(hi).all()):
             raise EpsformerError(f"the domain reaches beyond the largest {dtype}")
-        return Region(np.minimum(self.lo, lo), np.maximum(self.hi, hi), self.condition)
+        return replace(self, lo=np.minimum(self.lo, lo), hi=np.maximum(self.hi, hi))

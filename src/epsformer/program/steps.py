@@ -18,7 +18,7 @@ tokens (j, i). Sums and extremes run over the other token, i.
 ``pick``        a at token ``detail``; b is the position that is 1 there and 0 elsewhere
 ``attend``      the mean of a, weighted by exp(Σ q(j) k(i)) and by the `Focus` ``detail``; the
                 arguments are a, then each q, then each k
-``ranked``      entry ``detail[j]`` of the sorted values of a; b is Σ_i |a - a(i)|
+``ranked``      as ``sort``, given b = Σ_i |a - a(i)| and c = 2j + 1 - n
 ==============  =========================================================================
 
 A circuit has a gadget for each of those. The following have none, so rules must remove them.
@@ -85,8 +85,8 @@ class Step:
 class Program:
     """Forms name steps by index. The outputs need the first ``live`` steps.
 
-    The steps from there to ``needed`` cancelled out of the result, but ``guards`` must still be
-    defined for f to be. Any later steps only serve to state ``facts``.
+    The steps from there to ``needed`` cancelled out of the result, but must still be defined for
+    f to be. Any later steps only serve to state ``facts``.
     """
 
     tokens: int
@@ -95,7 +95,6 @@ class Program:
     needed: int
     outputs: tuple[Form, ...]
     graph: Graph | None = None  # what it was read from, for naming sub-expressions
-    guards: tuple[int, ...] = ()
     facts: tuple[Form, ...] = ()  # each is at least 0 on K, at all tokens
     names: tuple[tuple[str, Form], ...] = ()  # the user's, for values that the outputs need
 

@@ -35,7 +35,7 @@ def spelled(value: Any) -> Any:
     >>> spelled((Q(-1, 10), Q(16), 3))
     ['-1/a', '10', 3]
     """
-    if isinstance(value, Q):
+    if type(value) is Q:
         return f"{int(value.p):x}" if value.q == 1 else f"{int(value.p):x}/{int(value.q):x}"
     if isinstance(value, tuple | list):
         return [spelled(entry) for entry in value]

@@ -107,7 +107,9 @@ class _Search:
             step, tokens = self.program.steps[k], read[k]
             if step.op == "input":
                 used[:, step.detail] |= tokens
-            elif step.op in ("mean", "top"):
+            elif step.op in ("mean", "top", "attend", "ranked") or (
+                step.op == "pick" and self.region.varying
+            ):
                 tokens = np.ones_like(tokens)
             elif step.op == "pick":
                 tokens = np.arange(len(tokens)) == step.detail
@@ -134,7 +136,10 @@ class _Search:
             step = self.program.steps[k]
             args = enclose_arguments(step, self.program.steps, values)
             if k < self.index:
-                result, limit = enclose_step(step, args, x), interval_of(self.known[k])
+                result, limit = (
+                    enclose_step(step, args, x, self.region.varying),
+                    interval_of(self.known[k]),
+                )
                 values[k] = Interval(  # where the result is NaN, this leaves the known range
                     np.minimum(np.fmax(result.lo, limit.lo), limit.hi),
                     np.maximum(np.fmin(result.hi, limit.hi), limit.lo),
@@ -156,6 +161,7 @@ class _Search:
 
     def _fault(self, name: str, place: str, value: float) -> EpsformerError:
         """What goes wrong when the curve's argument is ``value``."""
+        assert self.program.graph is not None
         op, exponent = self.program.graph.nodes[self.step.source].op, self.curve.parameter
         in_domain = self.curve.name == "power" and value != 0 and (value > 0 or exponent % 1 == 0)
         if in_domain or not self.curve.partial:

@@ -11,11 +11,12 @@ from typing import Any
 
 from flint import arb
 
+from epsformer.check.circuit.ramps import heights
 from epsformer.check.circuit.series import upper
-from epsformer.check.circuit.tape import Tape, Write, corners
-from epsformer.check.circuit.value import Error, Value
+from epsformer.check.circuit.tape import Tape, Write
+from epsformer.check.circuit.value import Error, Outcome, Value
 from epsformer.errors import CheckError
-from epsformer.numeric.rational import ONE, ZERO, Q, Span, exact
+from epsformer.numeric.rational import ZERO, Q, Span, exact
 from epsformer.program.form import Form
 
 
@@ -30,9 +31,9 @@ class Chain:
 
 def _fold(tape: Tape, which: int, chain: Chain, write: Write) -> tuple[list[tuple[Q, Q]], Chain]:
     """The corners (y, y') of the fold that ``write`` does, and the chain after it."""
-    graph = [
-        (y, y + write.bias + write.gain(which, y)) for y in corners(chain.span, tape.units[which])
-    ]
+    points = tape.points[which]
+    gains = heights(write.ramps[which], points)
+    graph = [(y, y + write.bias + gain) for y, gain in zip(points, gains, strict=True)]
     foreign = any(ramps for other, ramps in enumerate(write.ramps) if other != which)
     if foreign or any(abs(d - b) != c - a for (a, b), (c, d) in pairwise(graph)):
         raise CheckError("a fold does not have slope 1 or -1 on every piece", tape.block)
@@ -49,6 +50,8 @@ def add_squares(
 ) -> Error:
     """How far the claim's row is from gaining ``constant`` + Σ weight · y², y as computed."""
     chains = []
+    if len(claim["scratch"]) != len(terms):
+        raise CheckError("each square needs a scratch row", claim["moves"][0][0])
     for (_, y, span), row in zip(terms, claim["scratch"], strict=True):
         reach = tape.machine.size(y.linear)  # next to 0 if two factors cancel in a - rb
         span = Span(max(span.lo, y.constant - reach), min(span.hi, y.constant + reach))
@@ -61,7 +64,8 @@ def add_squares(
         missing, noise = missing.shifted(-gain.bias), noise + gain.noise
         for which, ((weight, _, _), write) in enumerate(zip(terms, folds, strict=True)):
             graph, chains[which] = _fold(tape, which, chains[which], write)
-            defect = Span.of(weight * (y * y - z * z) - gain.gain(which, y) for y, z in graph)
+            gained = zip(graph, heights(gain.ramps[which], tape.points[which]), strict=True)
+            defect = Span.of(weight * (y * y - z * z) - added for (y, z), added in gained)
             missing = missing + defect
             noise += abs(weight) * 2 * chains[which].span.magnitude * write.noise
             tape.charge(defect.width, tape.block)
@@ -72,24 +76,29 @@ def add_squares(
     return Error.of(products=missing.magnitude, rounding=noise)
 
 
-def add_product(tape: Tape, claim: Any, a: Value, b: Value) -> Error:
-    """How far the claim's row is from gaining the true ab = ((a + rb)² - (a - rb)²) / 4r."""
-    ratio = exact(claim["ratio"])
+def add_product(tape: Tape, claim: Any, a: Value, b: Value) -> Outcome:
+    """The claim's row gains ab = ((a + rb)² - (a - rb)²) / 4r."""
+    if (ratio := exact(claim["ratio"])) == 0:
+        raise CheckError("a product's ratio is 0", claim["moves"][0][0])
     terms = [
         (1 / (4 * r), a.form + b.form.scaled(r), a.span + b.span.scaled(r)) for r in (ratio, -ratio)
     ]
-    carried = a.error.scaled(b.span.magnitude) + b.error.scaled(a.truth.magnitude)
-    return add_squares(tape, claim, terms) + carried
+    own = add_squares(tape, claim, terms)
+    return Outcome(tape.form(claim["row"]), own, (b.span.magnitude, a.truth.magnitude))
 
 
-def add_square(tape: Tape, claim: Any, a: Value, weight: Q = ONE, constant: Q = ZERO) -> Error:
-    """How far the claim's row is from gaining the true ``constant`` + ``weight`` · a²."""
-    carried = a.error.scaled(weight * (a.span.magnitude + a.truth.magnitude))
-    return add_squares(tape, claim, [(weight, a.form, a.span)], constant) + carried
+def add_square(
+    tape: Tape, claim: Any, values: Sequence[Value], weights: Sequence[Q], constant: Q = ZERO
+) -> Outcome:
+    """The claim's row gains ``constant`` + Σ weight · value²."""
+    pairs = list(zip(weights, values, strict=True))
+    own = add_squares(tape, claim, [(w, a.form, a.span) for w, a in pairs], constant)
+    slopes = tuple(abs(w) * (a.span.magnitude + a.truth.magnitude) for w, a in pairs)
+    return Outcome(tape.form(claim["row"]), own, slopes)
 
 
 def reflect(tape: Tape, claim: Any, name: str, a: Value) -> tuple[Value, Error]:
-    """A value t of small range, and how far sin or cos of it can be from that of the true a.
+    """A value t of small range, and how far sin or cos of it can be from that of a as computed.
 
     Both have slope at most 1. They are unchanged by t -> t + 2kπ, and by t -> c + 2kπ - t, where
     c is π for sin and 0 for cos.
@@ -106,7 +115,8 @@ def reflect(tape: Tape, claim: Any, name: str, a: Value) -> tuple[Value, Error]:
             shift = arb(z - y) if z_next >= z else arb(z + y) - mirror
             turns = (shift / (2 * arb.pi()) + 0.5).mid().floor()
             misses.append(upper(shift - 2 * arb.pi() * turns))
+        tape.compare(max(misses), a.span.magnitude + abs(a.form.constant))
         slip += tape.charge(max(misses) + write.noise, tape.block)
     reduced = Value(chain.start + tape.form(chain.scratch), chain.span, Error())
     del tape.rows[chain.scratch]
-    return reduced, a.error + Error.of(rounding=slip)
+    return reduced, Error.of(rounding=slip)

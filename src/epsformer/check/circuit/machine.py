@@ -34,7 +34,13 @@ class Machine:
         self.arithmetic = Arithmetic(weights.pos.dtype.name)
         self.layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
         self.seen_units = np.zeros(weights.b_1.shape, bool)
-        self.seen_heads = np.zeros(weights.b_q.shape, bool)
+        self.seen_values = np.zeros(weights.b_q.shape, bool)  # by channel
+        self.seen_scores = np.zeros(weights.b_q.shape, bool)
+        self.scoring = weights.w_q.any(axis=2) | weights.w_k.any(axis=2) | (weights.b_q != 0)
+        self.peaks: dict[tuple[int, int], Q] = {}  # (block, unit) -> its largest computed value
+        self.noises: dict[Atom, Q] = {}  # at least the rounding of the sum that made the atom
+        self.patterns: dict[Any, Any] = {}  # what the heads' rules have worked out
+        self.region = region
 
         written = np.zeros((2 * weights.depth, weights.width), bool)
         written[1::2] = weights.w_2.any(axis=2) | (weights.b_2 != 0)
@@ -67,6 +73,14 @@ class Machine:
         terms = (abs(c) * self.span(atom).magnitude for atom, c in form.terms.items())
         return sum(terms, abs(form.constant))
 
+    def within(self, form: Form, span: Span | None = None) -> Span:
+        """An interval that holds ``form``, from its atoms and from ``span``, which holds it too."""
+        found = Span(form.constant, form.constant)
+        for atom, c in form.terms.items():
+            found = found + self.span(atom).scaled(c)
+        both = span and Span(max(span.lo, found.lo), min(span.hi, found.hi))
+        return both if both and both.width >= 0 else found
+
     def read(self, vector: NDArray[Any], time: int) -> tuple[Form, Load]:
         """The dot product of ``vector`` and the rows at ``time``, and the load of computing it."""
         terms = {self.atom(r, time): exact(vector[r]) for r in np.flatnonzero(vector).tolist()}
@@ -84,8 +98,9 @@ class Machine:
         w = self.weights
         for block, unit in np.argwhere((w.w_1.any(axis=2) | (w.b_1 != 0)) & ~self.seen_units):
             raise CheckError(f"no claim explains unit {unit}", int(block))
-        used = w.w_q.any(axis=2) | w.w_k.any(axis=2) | w.w_v.any(axis=2) | (w.b_q != 0)
-        for layer, head in np.argwhere(used & ~self.seen_heads):
+        stray = (w.w_v.any(axis=2) & ~self.seen_values) | (self.scoring & ~self.seen_scores)
+        for layer, channel in np.argwhere(stray):
+            head = channel // w.head_size
             raise CheckError(f"no claim explains head {head}", int(w.attn_block[layer]))
 
     def _confirm_clearing(self, row: int, time: int) -> None:

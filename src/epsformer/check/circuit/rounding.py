@@ -1,7 +1,6 @@
 """Rounding errors of a sum of products, in any order, fused or not."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,12 +41,6 @@ class Load:
     @staticmethod
     def bias(value: Q) -> "Load":
         return Load(int(value != 0), max(value, ZERO), max(-value, ZERO))
-
-    @staticmethod
-    def worst(loads: Iterable["Load"]) -> "Load":
-        """A load that is at least each of ``loads``."""
-        fields = ((a.count, a.positive, a.negative, a.inexact, a.shrunk) for a in loads)
-        return Load(*map(max, zip(*fields, strict=True)))
 
     def __add__(self, other: "Load") -> "Load":
         return Load(
@@ -91,3 +84,8 @@ class Arithmetic:
     def require_finite(self, magnitude: Q, block: int) -> None:
         if magnitude > self.largest:
             raise OutOfRangeError(f"a value may overflow {self.name}", block)
+
+    def require_enough(self, holds: object, block: int) -> None:
+        """For a condition that only the type's range or precision can break."""
+        if not holds:
+            raise OutOfRangeError(f"a head's scores are beyond the precision of {self.name}", block)

@@ -1,19 +1,21 @@
-"""The rule for a curve: G = c_0 + q(c_1 + q(c_2 + ...)), where q = 1 - y².
+"""The rule for a curve G, made of a few piecewise-linear functions of one variable z.
 
-y and each c_i are piecewise-linear functions of one row z, so G is a polynomial between knots.
+G is c_0 + q(c_1 + q(c_2 + ...)) with q = 1 - y², or else c_0 ± s_1² ± s_2². So it is a polynomial
+between knots.
 With z as computed and z* its true value,
 |row - f(z*)| <= |row - G(z)| + (G's largest slope) · |z - z*| + |G(z*) - f(z*)|.
 """
 
-from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from flint import arb, arb_poly
 
 from epsformer.check.circuit import folds, kinks, series
-from epsformer.check.circuit.tape import Tape, Unit
-from epsformer.check.circuit.value import Error, Value
+from epsformer.check.circuit.ramps import heights
+from epsformer.check.circuit.tape import Tape
+from epsformer.check.circuit.value import Error, Outcome, Value
 from epsformer.errors import CheckError
 from epsformer.numeric.rational import ONE, ZERO, Q, Span, exact
 from epsformer.program.curve import Curve
@@ -24,24 +26,25 @@ MAX_PRODUCTS = (series.ORDER - 2) // 2
 SPLITS, SPLITS_A_KNOT = 256, 8  # subdivisions for one spline
 
 
-def spline(
-    tape: Tape, claim: Any, curve: Curve, a: Value, support: Sequence[Span]
-) -> tuple[Form, Error]:
-    """The row that holds the curve of a, whose true value lies in ``support``, and its error."""
+def spline(tape: Tape, claim: Any, curve: Curve, a: Value, support: Sequence[Span]) -> Outcome:
+    """The row that holds the curve of a, whose true value lies in ``support``."""
     if len(claim["moves"]) > MAX_MOVES or len(claim["products"]) > MAX_PRODUCTS:
         raise CheckError(f"a spline has over {MAX_MOVES} blocks or {MAX_PRODUCTS} products")
     error = Error()
     if "reflect" in claim:
         a, error = folds.reflect(tape, claim["reflect"], curve.name, a)
         support = [a.truth]
+    given = a.error
     if "copy" in claim:
         a = kinks.copy(tape, claim["copy"], a)
-    if len(a.form.terms) != 1:
-        raise CheckError("a spline's argument is not one row", claim["moves"][0][0])
-    [(atom, scale)] = a.form.terms.items()
+    scale = next(iter(a.form.terms.values())) if len(a.form.terms) == 1 else ONE
     span = a.span.shifted(-a.form.constant).scaled(1 / scale)
-    knots, blocks, tables, ideals = _tabulate(tape, claim, Form.of(atom), span)
-    error += _horner(tape, claim, ideals)
+    knots, blocks, tables, ideals = _tabulate(tape, claim, a.form.linear.scaled(1 / scale), span)
+    signs = [Q(sign) for sign in claim.get("signs", [])]
+    if signs:
+        error += _squares(tape, claim, ideals, signs)
+    else:
+        error += _horner(tape, claim, ideals)
 
     steepest = worst = ZERO
     goal, splits = exact(claim["goal"]), iter(range(SPLITS + SPLITS_A_KNOT * len(knots)))
@@ -51,6 +54,8 @@ def spline(
         polynomial = lines[len(claim["products"])]
         for line in reversed(lines[: len(claim["products"])]):
             polynomial = line + (1 - lines[-1] * lines[-1]) * polynomial
+        for sign, line in zip(signs, lines[1:], strict=False):
+            polynomial += arb(sign) * line * line
         piece = Span.of(scale * z + a.form.constant for z in (knots[i], knots[j]))
         if piece.width > 0:
             steepest = max(steepest, series.size(polynomial.derivative()) * 2 / piece.width)
@@ -61,7 +66,8 @@ def spline(
             if shared.width >= 0:
                 miss = series.distance(curve, polynomial, piece, shared, goal, splits)
                 worst = max(worst, tape.charge(miss, blocks[i]))
-    return tape.form(claim["rows"][0]), error + a.error.scaled(steepest) + Error.of(curves=worst)
+    own = error + (a.error - given).scaled(steepest) + Error.of(curves=worst)
+    return Outcome(tape.form(claim["rows"][0]), own, (ONE if "reflect" in claim else steepest,))
 
 
 def _tabulate(
@@ -69,10 +75,11 @@ def _tabulate(
 ) -> tuple[list[Q], list[int], list[list[Q]], list[Value]]:
     """The knots, the block that made each, each row's ideal values there, and the rows.
 
-    The rows are c_0 to c_m, then y if m > 0.
+    The rows are c_0 to c_m and then y if m > 0, or else c_0 and each s.
     """
     rows = claim["rows"]
-    if len(rows) != len(claim["products"]) + 1 + bool(claim["products"]) or tape.rows:
+    levels, zigzags = len(claim["products"]), len(claim.get("signs", []))
+    if len(rows) != 1 + levels + bool(levels) + zigzags or (levels and zigzags) or tape.rows:
         raise CheckError("a spline's rows do not match its products", claim["moves"][0][0])
     knots = [span.lo, span.hi] if span.width > 0 else [span.lo]
     blocks = [claim["moves"][0][0]] * len(knots)
@@ -80,22 +87,18 @@ def _tabulate(
     noises = [ZERO] * len(rows)
     for move in claim["moves"]:
         writes = tape.run(move, [(z, span)], rows)
-        for unit in tape.units[0]:
-            at = bisect_left(knots, unit.knot)
-            if span.lo < unit.knot < span.hi and knots[at] != unit.knot:
-                share = (unit.knot - knots[at - 1]) / (knots[at] - knots[at - 1])
-                knots.insert(at, unit.knot)
-                blocks.insert(at, tape.block)
-                for table in tables:
-                    table.insert(at, table[at - 1] + share * (table[at] - table[at - 1]))
-        heights = {unit.slot: _heights(unit, knots) for unit in tape.units[0]}
+        merged = sorted(
+            [*zip(knots, blocks, strict=True), *((z, tape.block) for z in tape.points[0])],
+            key=lambda pair: pair[0],
+        )
+        merged = [merged[0], *(b for a, b in pairwise(merged) if a[0] != b[0])]
+        old, knots, blocks = knots, [z for z, _ in merged], [block for _, block in merged]
         for k, (row, write) in enumerate(zip(rows, writes, strict=True)):
-            table = [value + write.bias for value in tables[k]] if write.bias else tables[k]
-            for weight, unit in write.ramps[0]:
-                for at, height in heights[unit.slot]:
-                    table[at] += weight * height
-            tables[k], noises[k] = table, noises[k] + write.noise
-            tape.leave(row, 2 * tape.block + 1, Span.of(table).widened(noises[k]))
+            pairs = zip(
+                _refined(old, tables[k], knots), heights(write.ramps[0], knots), strict=True
+            )
+            tables[k], noises[k] = [a + b + write.bias for a, b in pairs], noises[k] + write.noise
+            tape.leave(row, 2 * tape.block + 1, Span.of(tables[k]).widened(noises[k]))
     ideals = [
         Value(tape.form(row), Span.of(table), Error.of(rounding=noise))
         for row, table, noise in zip(rows, tables, noises, strict=True)
@@ -103,10 +106,25 @@ def _tabulate(
     return knots, blocks, tables, ideals
 
 
-def _heights(unit: Unit, knots: list[Q]) -> list[tuple[int, Q]]:
-    """The unit's value at each knot on the side where it is on."""
-    at = bisect_left(knots, unit.knot)
-    return [(i, unit(knots[i])) for i in (range(at, len(knots)) if unit.sign > 0 else range(at))]
+def _refined(old: list[Q], table: list[Q], knots: list[Q]) -> list[Q]:
+    """The piecewise-linear function with ``table`` at ``old``, at ``knots``, which hold those."""
+    values, at = [], 0
+    for z in knots:
+        if z == old[at]:
+            values.append(table[at])
+            at += 1
+        else:
+            slope = (table[at] - table[at - 1]) / (old[at] - old[at - 1])
+            values.append(table[at - 1] + slope * (z - old[at - 1]))
+    return values
+
+
+def _squares(tape: Tape, claim: Any, ideals: list[Value], signs: list[Q]) -> Error:
+    """How far c_0's row ends from G(z), after it has gained the squares."""
+    if claim["square"]["row"] != claim["rows"][0]:
+        raise CheckError("a spline's squares go to the wrong row", tape.block)
+    outcome = folds.add_square(tape, claim["square"], ideals[1:], signs)
+    return ideals[0].error + outcome.error([value.error for value in ideals[1:]])
 
 
 def _horner(tape: Tape, claim: Any, ideals: list[Value]) -> Error:
@@ -117,13 +135,14 @@ def _horner(tape: Tape, claim: Any, ideals: list[Value]) -> Error:
         y, row = ideals[-1], claim["square"]["row"]
         if row in tape.rows:
             raise CheckError("a spline's rows overlap", tape.block)
-        error = folds.add_square(tape, claim["square"], y, -ONE, ONE)
+        error = folds.add_square(tape, claim["square"], [y], [-ONE], ONE).error([y.error])
         q = Value(tape.form(row), y.truth.square().scaled(-ONE).shifted(ONE), error)
         for level, product in zip(reversed(range(len(products))), products, strict=True):
             del tape.rows[rows[level + 2]]  # finished with: it may be cleared and used again
             if product["row"] != rows[level]:
                 raise CheckError("a spline's product goes to the wrong row", tape.block)
-            error = ideals[level].error + folds.add_product(tape, product, q, inner)
+            outcome = folds.add_product(tape, product, q, inner)
+            error = ideals[level].error + outcome.error([q.error, inner.error])
             inner = Value(
                 tape.form(rows[level]),
                 ideals[level].truth + q.truth * inner.truth,

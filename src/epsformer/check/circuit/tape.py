@@ -6,15 +6,14 @@ unit is read as relu(±v + offset). Whatever else its weights do is charged as n
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from epsformer.check.circuit.machine import Atom, Machine, index
+from epsformer.check.circuit.ramps import Ramp, Unit, corners, heights, worst_piece
 from epsformer.check.circuit.rounding import Load
 from epsformer.errors import CheckError
-from epsformer.model.weights import UNITS
 from epsformer.numeric.rational import ZERO, Q, Span, coarse, exact
 from epsformer.program.form import Form
 
@@ -23,39 +22,12 @@ Variable = tuple[Form, Span]
 
 
 @dataclass(frozen=True, slots=True)
-class Unit:
-    """Computes relu(sign · v + offset) · (1 ± relative) ± noise."""
-
-    slot: int
-    sign: int
-    offset: Q
-    noise: Q
-    relative: Q
-
-    @property
-    def knot(self) -> Q:
-        return -self.sign * self.offset
-
-    def __call__(self, v: Q) -> Q:
-        return max(self.sign * v + self.offset, ZERO)
-
-
-@dataclass(frozen=True, slots=True)
 class Write:
     """The row gains bias + Σ over variables of Σ weight · unit(v), give or take ``noise``."""
 
     bias: Q
-    ramps: list[list[tuple[Q, Unit]]]
+    ramps: list[list[Ramp]]
     noise: Q
-
-    def gain(self, variable: int, v: Q) -> Q:
-        return sum((weight * unit(v) for weight, unit in self.ramps[variable]), ZERO)
-
-
-def corners(span: Span, units: Sequence[Unit]) -> list[Q]:
-    """The ends of ``span`` and the knots between them, ascending."""
-    points = sorted([span.lo, span.hi, *(u.knot for u in units if span.lo < u.knot < span.hi)])
-    return [points[0], *(b for a, b in pairwise(points) if a != b)]
 
 
 class Tape:
@@ -65,7 +37,8 @@ class Tape:
         self.machine = machine
         self.rows: dict[int, Atom] = {}
         self.block = 0  # of the latest move
-        self.units: list[list[Unit]] = []  # of the latest move, by variable
+        self.points: list[list[Q]] = []  # of the latest move: each variable's ends and knots
+        self.fault = ZERO  # the largest miss of a weight that its own rounding does not explain
         self.suspect: tuple[Q, int | None] = (-Q(1), None)  # the largest error, and its block
 
     def form(self, row: int) -> Form:
@@ -77,6 +50,24 @@ class Tape:
         if amount > self.suspect[0]:
             self.suspect = (amount, block)
         return amount
+
+    def compare(self, miss: Q, scale: Q, excused: Q = ZERO) -> Q:
+        """Note a ``miss`` that rounding weights of this ``scale`` should account for.
+
+        The caller charges it in any case. The compiler takes a larger one for its own fault.
+        """
+        arithmetic = self.machine.arithmetic
+        if miss > excused + 16 * (arithmetic.unit * scale + arithmetic.tiny):
+            self.fault = max(self.fault, miss)
+        return miss
+
+    def mismatch(self, reads: Form, wanted: Form) -> Q:
+        """A bound on how far ``reads`` is from ``wanted``."""
+        machine = self.machine
+        if reads == wanted:
+            return ZERO
+        underflow = machine.arithmetic.tiny * machine.size(Form(dict.fromkeys(wanted.terms, Q(1))))
+        return self.compare(machine.size(reads - wanted), machine.size(wanted), underflow)
 
     def enter(self, row: int, time: int) -> Atom:
         """The atom that a write at ``time`` adds to: this gadget's own, or else a 0."""
@@ -97,72 +88,59 @@ class Tape:
         """What ``move`` writes to each of ``rows``."""
         weights = self.machine.weights
         self.block = block = index(move[0], weights.depth, "block")
-        slots = [index(slot, UNITS, "unit") for group in move[1:] for slot in group]
+        slots = [index(slot, weights.units, "unit") for group in move[1:] for slot in group]
         if len(set(slots)) < len(slots) or len(set(rows)) < len(rows):
             raise CheckError("a claim names a unit or a row twice", block)
-        self.units = [
-            [self._unit(block, slot, form) for slot in group]
-            for group, (form, _) in zip(move[1:], variables, strict=True)
-        ]
-        points = [corners(v[1], units) for v, units in zip(variables, self.units, strict=True)]
+        if len(move) != 1 + len(variables):
+            raise CheckError("a claim needs one list of units for each variable", block)
+        groups = [self.units(block, *pair) for pair in zip(move[1:], variables, strict=True)]
+        self.points = [corners(v[1], units) for v, units in zip(variables, groups, strict=True)]
         writes = []
         for row in rows:
             before = self.machine.span(self.enter(row, 2 * block + 1))
             if not set(np.flatnonzero(weights.w_2[block, row]).tolist()) <= set(slots):
                 raise CheckError(f"a unit outside the claim writes to row {row}", block)
-            write = self._write(block, row, before, points)
+            write = self._write(block, row, before, groups)
             after = before.shifted(write.bias).widened(write.noise)
-            for variable, ends in enumerate(points):
-                after = after + Span.of(write.gain(variable, v) for v in ends)
+            for ramps, points in zip(write.ramps, self.points, strict=True):
+                after = after + Span.of(heights(ramps, points))
             self.leave(row, 2 * block + 1, after)
-            self.charge(write.noise, block)
+            self.machine.noises[row, 2 * block + 1] = self.charge(write.noise, block)
             writes.append(write)
         return writes
 
-    def _unit(self, block: int, slot: int, variable: Form) -> Unit:
-        machine, arithmetic = self.machine, self.machine.arithmetic
-        machine.seen_units[block, slot] = True
-        reads, load = machine.read(machine.weights.w_1[block, slot], 2 * block + 1)
-        bias = exact(machine.weights.b_1[block, slot])
-        agreement = sum((c * variable.terms.get(a, ZERO) for a, c in reads.terms.items()), ZERO)
-        sign = -1 if agreement < 0 else 1
-        noise = machine.size(reads - variable.linear.scaled(Q(sign)))
-        offset = bias - sign * variable.constant
-        total = load + Load.bias(bias)
-        slop = arithmetic.slop(total, block)
-        if total.count == 2 and total.inexact == 0 and total.shrunk == 0:
-            # One rounding in all: its error is relative to the result, and keeps the sign.
-            return Unit(slot, sign, offset, coarse(noise * (1 + arithmetic.unit)), arithmetic.unit)
-        return Unit(slot, sign, offset, coarse(noise + slop), ZERO)
+    def units(self, block: int, slots: Sequence[int], variable: Variable) -> list[Unit]:
+        """Each of ``slots`` as a function of ``variable``, in the order of their knots."""
+        machine, arithmetic, (form, span) = self.machine, self.machine.arithmetic, variable
+        found, readings = [], dict[bytes, tuple[int, Q, Load]]()
+        for slot in slots:
+            vector = machine.weights.w_1[block, slot]
+            if (key := vector.tobytes()) not in readings:
+                reads, load = machine.read(vector, 2 * block + 1)
+                agreement = sum((c * form.terms.get(a, ZERO) for a, c in reads.terms.items()), ZERO)
+                sign = -1 if agreement < 0 else 1
+                readings[key] = sign, self.mismatch(reads, form.linear.scaled(Q(sign))), load
+            sign, noise, load = readings[key]
+            bias = exact(machine.weights.b_1[block, slot])
+            total, relative = load + Load.bias(bias), ZERO
+            slop = arithmetic.slop(total, block)
+            if total.count == 2 and total.inexact == 0 and total.shrunk == 0:
+                # One rounding in all: its error is relative to the result, and keeps the sign.
+                relative, slop = arithmetic.unit, noise * arithmetic.unit
+            unit = Unit(slot, sign, bias - sign * form.constant, coarse(noise + slop), relative)
+            peak = unit(span.hi if sign > 0 else span.lo)
+            machine.seen_units[block, slot] = True
+            machine.peaks[block, slot] = peak * (1 + relative) + unit.noise
+            found.append(unit)
+        return sorted(found, key=lambda unit: unit.knot)
 
-    def _write(self, block: int, row: int, before: Span, points: list[list[Q]]) -> Write:
-        """On each piece, only the units that are on count as terms of the row's sum.
-
-        One that is off can be stirred by its noise, but only at the end of the piece that it
-        faces. It then adds at most that noise, and rounding it in errs by no more again.
-        """
+    def _write(self, block: int, row: int, before: Span, groups: list[list[Unit]]) -> Write:
         weights, arithmetic = self.machine.weights, self.machine.arithmetic
         out, bias = weights.w_2[block, row], exact(weights.b_2[block, row])
-        ramps = [[(exact(out[u.slot]), u) for u in units if out[u.slot]] for units in self.units]
+        ramps = [[(exact(out[u.slot]), u) for u in units if out[u.slot]] for units in groups]
         load, noise = Load.term(Q(1), before) + Load.bias(bias), ZERO
-        for terms, ends in zip(ramps, points, strict=True):
-            loads, noises = [], []
-            for a, b in pairwise(ends) if len(ends) > 1 else [(ends[0], ends[0])]:
-                piece, steady, stirred = Load(), ZERO, [ZERO, ZERO]
-                for weight, unit in terms:
-                    peak = unit.sign * (b if unit.sign > 0 else a) + unit.offset
-                    if peak > 0:
-                        error = unit.noise + unit.relative * peak
-                        piece += Load.term(weight, Span(ZERO, peak + error))
-                        steady += abs(weight) * error
-                    elif peak + unit.noise > 0:
-                        stir = 2 * (abs(weight) * unit.noise + arithmetic.tiny)
-                        if 2 * unit.noise < b - a:
-                            stirred[unit.sign > 0] += stir
-                        else:
-                            steady += stir
-                loads.append(piece)
-                noises.append(steady + max(stirred))
-            load, noise = load + Load.worst(loads), noise + max(noises)
-        noise = noise * (1 + arithmetic.gamma(16)) + arithmetic.slop(load, block)
-        return Write(bias, ramps, coarse(noise))
+        for terms, points in zip(ramps, self.points, strict=True):
+            worst = worst_piece(terms, points, arithmetic.tiny)
+            load, noise = load + worst[0], noise + worst[1]
+        later = arithmetic.gamma(max(16, 4 + 3 * sum(map(len, ramps))))  # roundings of the noise
+        return Write(bias, ramps, coarse(noise * (1 + later) + arithmetic.slop(load, block)))

@@ -1,5 +1,6 @@
 """What the checker knows about one number that the network computes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from epsformer.numeric.rational import ZERO, Q, Span, coarse
@@ -25,6 +26,10 @@ class Error:
     def __add__(self, other: "Error") -> "Error":
         return Error(tuple(a + b for a, b in zip(self.shares, other.shares, strict=True)))
 
+    def __sub__(self, other: "Error") -> "Error":
+        """Takes out a part that was added."""
+        return Error(tuple(a - b for a, b in zip(self.shares, other.shares, strict=True)))
+
     def scaled(self, factor: Q) -> "Error":
         return Error(tuple(share * abs(factor) for share in self.shares))
 
@@ -47,3 +52,25 @@ class Value:
     def span(self) -> Span:
         """Holds the value of ``form``."""
         return self.truth.widened(self.error.total)
+
+    def scaled(self, factor: Q) -> "Value":
+        return Value(self.form.scaled(factor), self.truth.scaled(factor), self.error.scaled(factor))
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A gadget's ``form`` errs by its ``own`` error, plus each argument's times its slope.
+
+    With ``either``, only the largest of those products counts.
+    """
+
+    form: Form
+    own: Error
+    slopes: tuple[Q, ...] = ()
+    either: bool = False
+
+    def error(self, errors: Sequence[Error]) -> Error:
+        carried = [error.scaled(slope) for error, slope in zip(errors, self.slopes, strict=False)]
+        if self.either:
+            return self.own + max(carried, key=lambda error: error.total)
+        return sum(carried, self.own)

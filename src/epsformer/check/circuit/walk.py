@@ -1,66 +1,46 @@
-"""Checks a circuit step by step, and states the certificate that results."""
+"""Checks a circuit against its program, step by step."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from epsformer.check.circuit import folds, heads, kinks
+from epsformer.check.circuit.finishing import finish
 from epsformer.check.circuit.machine import Machine, index
-from epsformer.check.circuit.rounding import Arithmetic
 from epsformer.check.circuit.series import precise
 from epsformer.check.circuit.spline import spline
 from epsformer.check.circuit.tape import Tape
-from epsformer.check.circuit.value import CAUSES, Error, Value
+from epsformer.check.circuit.value import Error, Outcome, Value
 from epsformer.errors import CheckError
-from epsformer.model.certificate import Certificate, format_bound
-from epsformer.model.data import ModelData
+from epsformer.model.certificate import format_bound
 from epsformer.model.weights import Weights
 from epsformer.numeric.rational import ONE, Q, Span, exact, up
-from epsformer.problem import Problem
 from epsformer.program.form import Form
-from epsformer.program.lower import lower
-from epsformer.program.ranges import Ranges, find_ranges
+from epsformer.program.ranges import Ranges
 from epsformer.program.region import Region
 from epsformer.program.steps import Program
 from epsformer.progress import Progress, silent
 
 
 @dataclass(frozen=True)
+class Finding:
+    """What the weights were shown to keep, for one step or one output."""
+
+    value: Value
+    args: Sequence[Value]
+    outcome: Outcome
+    fault: Q  # the largest miss of a weight beyond its rounding; it is part of the error
+
+    @property
+    def error(self) -> Error:
+        return self.value.error
+
+
+@dataclass(frozen=True)
 class Findings:
-    """The error of each step, and of each output, that the weights were shown to keep."""
-
-    steps: list[Error]
-    outputs: list[Error]
-
-    def certificate(self, problem: Problem, slack: Q = ONE) -> Certificate:
-        """The worst output's error, times ``slack``."""
-        worst = max(self.outputs, key=lambda error: error.total).scaled(slack).rounded_up()
-        region = "the closed domain" + (" where the condition holds" if problem.where else "")
-        if problem.where and problem.dtype == "float32":  # rounding can carry a point out of K
-            region += " for the input as rounded to float32"
-        return Certificate(
-            bound=up(worst.total),
-            norm="sup",
-            basis="proved",
-            arithmetic=problem.dtype,
-            bits=Arithmetic(problem.dtype).bits,
-            terms=dict(zip(CAUSES, map(up, worst.shares), strict=True)),
-            region=region,
-            notes=(heads.EXP_ASSUMPTION,),
-        )
-
-
-def derive(data: ModelData) -> Certificate:
-    """The certificate that the weights support, if they support every claim."""
-    problem, claims = data.problem, data.claims
-    if problem.graph is None or data.weights.pos.dtype.name != problem.dtype:
-        raise CheckError("a circuit needs its function, and weights of its stated type")
-    if data.weights.pos.any() and not problem.positions:
-        raise CheckError("the model is stated to use no positions, but its encoding is not zero", 0)
-    region = Region(problem.lo, problem.hi, problem.condition).with_roundings(problem.dtype)
-    program = lower(problem.graph, region, claims["slack"])
-    ranges = find_ranges(program, region)
-    return examine(data.weights, claims, program, region, ranges).certificate(problem)
+    steps: list[Finding]
+    outputs: list[Finding]
+    machine: Machine
 
 
 def examine(
@@ -81,69 +61,70 @@ def examine(
     with precise():
         for number, claim in enumerate(claims["steps"]):
             progress("certifying", number, program.live)
-            walk.step(number, claim)
+            walk.found.append(walk.step(number, claim))
         outputs = [walk.output(row, claim) for row, claim in enumerate(claims["outputs"])]
     walk.machine.require_all_explained()
     progress("certifying", program.live, program.live)
-    return Findings([value.error for value in walk.values], outputs)
+    return Findings(walk.found, outputs, walk.machine)
 
 
 class _Walk:
     def __init__(self, machine: Machine, program: Program, ranges: Ranges) -> None:
         self.machine, self.program, self.ranges = machine, program, ranges
-        self.values: list[Value] = []
-        self.excess: tuple[int, tuple[Form, Error]] | None = None  # the last step to compare
+        self.found: list[Finding] = []
+        self.excess: tuple[int, Outcome] | None = None  # the last step to compare
 
-    def step(self, number: int, claim: Any) -> None:
+    def step(self, number: int, claim: Any) -> Finding:
         step, truth = self.program.steps[number], self.ranges.results[number]
         tape = Tape(self.machine)
         args = list(map(self._value, step.args, self.ranges.arguments[number]))
         if "constant" in claim:
             level = exact(claim["constant"])
-            form, error = Form({}, level), Error.of(curves=truth.shifted(-level).magnitude)
+            outcome = Outcome(Form({}, level), Error.of(curves=truth.shifted(-level).magnitude))
         else:
-            form, error = self._gadget(tape, number, claim, args)
-        value = Value(form, truth, error)
+            outcome = self._gadget(tape, number, claim, args)
+        value = Value(outcome.form, truth, outcome.error([arg.error for arg in args]))
         if "move to" in claim:
-            value = kinks.copy(tape, claim["move to"], value)
-        self.values.append(Value(value.form, truth, value.error.rounded_up()))
-        _require_within(
-            claim, self.values[-1].error, tape, lambda: f"`{self.program.name(number)}`"
-        )
+            moved = kinks.copy(tape, claim["move to"], value)
+            own, value = outcome.own + (moved.error - value.error), moved
+            outcome = Outcome(value.form, own, outcome.slopes, outcome.either)
+        value = Value(value.form, truth, value.error.rounded_up())
+        _require_within(claim, value.error, tape, lambda: f"`{self.program.name(number)}`")
+        return Finding(value, args, outcome, tape.fault)
 
-    def output(self, row: int, claim: Any) -> Error:
+    def output(self, row: int, claim: Any) -> Finding:
         tape = Tape(self.machine)
-        value = self._value(self.program.outputs[row], self.ranges.outputs[row])
+        value = given = self._value(self.program.outputs[row], self.ranges.outputs[row])
         for copy in claim["copies"]:
-            value = kinks.copy(tape, copy, value)
+            value = (finish if copy.get("finishing") else kinks.copy)(tape, copy, value)
         depth = self.machine.weights.depth
         last = self.machine.atom(index(row, self.machine.weights.width, "row"), 2 * depth)
-        stray = self.machine.size(Form.of(last) - value.form)
+        stray = tape.mismatch(Form.of(last), value.form)
         error = value.error + Error.of(rounding=tape.charge(stray, max(last[1] // 2, 0)))
         _require_within(claim, error, tape, lambda: f"output {row}")
-        return error
+        outcome = Outcome(Form.of(last), error - given.error, (ONE,))
+        return Finding(Value(outcome.form, value.truth, error), [given], outcome, tape.fault)
 
     def _value(self, form: Form, truth: Span) -> Value:
-        parts = [(c, self.values[v]) for v, c in form.terms.items()]
+        parts = [(c, self.found[v].value) for v, c in form.terms.items()]
         error = sum((value.error.scaled(c) for c, value in parts), Error())
         return Value(Form.combine(((c, v.form) for c, v in parts), form.constant), truth, error)
 
-    def _gadget(
-        self, tape: Tape, number: int, claim: Any, args: Sequence[Value]
-    ) -> tuple[Form, Error]:
+    def _gadget(self, tape: Tape, number: int, claim: Any, args: Sequence[Value]) -> Outcome:
         step = self.program.steps[number]
         match step.op:
             case "input":
-                return Form.of((step.detail, -1)), Error()
+                return Outcome(Form.of((step.detail, -1)), Error())
             case "position":
                 row = index(claim["row"], self.machine.weights.width, "row")
-                if row < self.program.graph.features:
+                if row < self.machine.region.lo.shape[1]:
                     raise CheckError("a position is claimed in an input row", 0)
                 pairs = zip(self.machine.weights.pos[:, row], step.detail, strict=True)
                 miss = max(abs(exact(held) - wanted) for held, wanted in pairs)
-                return Form.of((row, -1)), Error.of(rounding=tape.charge(miss, 0))
+                tape.compare(miss, self.ranges.results[number].magnitude)
+                return Outcome(Form.of((row, -1)), Error.of(rounding=tape.charge(miss, 0)))
             case "sum":
-                return args[0].form, args[0].error
+                return Outcome(args[0].form, Error(), (ONE,))
             case "abs":
                 return kinks.absolute(tape, claim, *args)
             case "max" | "min":
@@ -152,15 +133,20 @@ class _Walk:
                 return kinks.extreme(step.op, args[0], args[1], self.excess[1])
             case "select":
                 return kinks.select(tape, claim, *args)
-            case "square" | "product":
-                rule = folds.add_square if step.op == "square" else folds.add_product
-                error = rule(tape, claim, *args)
-                return tape.form(claim["row"]), error
+            case "square":
+                return folds.add_square(tape, claim, args, [ONE])
+            case "product":
+                return folds.add_product(tape, claim, *args)
             case "curve":
                 return spline(tape, claim, step.detail, args[0], self.ranges.supports[number])
-            case "mean" | "top" | "pick":
-                key = None if step.op == "mean" else args[-1]
-                return heads.attend(tape, claim, step.op, args[0], key)
+            case "mean":
+                return heads.mean(tape, claim, *args)
+            case "top" | "pick":
+                return heads.sharp(tape, claim, args[0], args[1] if step.op == "pick" else None)
+            case "attend":
+                return heads.attend(tape, claim, step.detail, *args)
+            case "ranked":
+                return heads.ranked(tape, claim, *args)
         raise CheckError(f"no gadget computes a step of kind {step.op!r}")
 
 

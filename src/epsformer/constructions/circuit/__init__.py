@@ -1,7 +1,7 @@
 """The `circuit` method: the formula compiled operation by operation.
 
-Lower the graph to a program, enclose its ranges, share out the tolerance, lay out a gadget for
-each step, and have the checker certify the weights. Estimates steer the build; none is trusted.
+Passes choose rules for the program, the budget shares out the tolerance, each step gets a gadget,
+the gadgets are scheduled and given rows, and the checker certifies the weights. None is trusted.
 """
 
 from epsformer.constructions.circuit.compiler import build, plan

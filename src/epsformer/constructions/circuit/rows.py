@@ -69,8 +69,8 @@ class Assembly:
                     self._put(w["w_q"][layer, channel], score.query)
                     self._put(w["w_k"][layer, channel], score.key)
                     w["b_q"][layer, channel] = score.bias
-                values = (value for look in looks for value in look.values)
-                for channel, (read, write) in enumerate(values, head * sizes.head_size):
+                carried = (value for look in looks for value in look.values)
+                for channel, (read, write) in enumerate(carried, head * sizes.head_size):
                     self._put(w["w_v"][layer, channel], read)
                     self._put(w["w_o"][layer, channel], write)
         return Weights(**w, heads=sizes.heads, causal=causal)

@@ -1,4 +1,4 @@
-"""From an expression graph to a program."""
+"""From an expression graph to a program, as format 1 has it."""
 
 import math
 from collections.abc import Callable
@@ -6,22 +6,23 @@ from functools import partial
 
 import numpy as np
 
-from epsformer.errors import EpsformerError
+from epsformer.check.format1 import switches
+from epsformer.check.format1.algebra import LONGEST_SUM, Algebra
+from epsformer.check.format1.lanes import Lanes, align, combine
 from epsformer.formula.constraints import comparisons
 from epsformer.formula.graph import ELEMENTWISE, STRUCTURE, Graph, Node
 from epsformer.numeric.functions import UNARY
 from epsformer.numeric.rational import ONE, Q, exact
-from epsformer.program import lines, switches
-from epsformer.program.algebra import Algebra, constant
+from epsformer.program import lines
+from epsformer.program.algebra import constant
 from epsformer.program.curve import EXP
+from epsformer.program.elaborate import require_room
 from epsformer.program.form import Form
-from epsformer.program.lanes import Lanes, align, along, combine
+from epsformer.program.lanes import along
 from epsformer.program.ranges import find_ranges
 from epsformer.program.region import Region
+from epsformer.program.rules.products import token_product
 from epsformer.program.steps import Program
-from epsformer.program.token_product import token_product
-
-MAX_ENTRIES = 500_000  # that one token holds, in all the graph's arrays together
 
 
 def lower(graph: Graph, region: Region, slack: float) -> Program:
@@ -55,7 +56,7 @@ def _note_condition(algebra: Algebra, condition: Graph) -> None:
 class _Lowering:
     def __init__(self, algebra: Algebra, product: Callable[[Form], Form] | None) -> None:
         self.algebra = algebra
-        self.tokens = algebra.graph.tokens
+        self.tokens = algebra.tokens
         self.across: dict[str, Callable[[Form], Form]] = {
             "sum": lambda a: algebra.mean(a).scaled(Q(self.tokens)),
             "mean": algebra.mean,
@@ -85,11 +86,7 @@ class _Lowering:
             operands = [arrays[arg] for arg in node.args]
             shared = node.op == "input" or any(a.axis is not None for a in operands)
             entries += math.prod(node.shape) // (self.tokens if shared else 1)
-            if entries > MAX_ENTRIES:
-                raise EpsformerError(
-                    f"the function is too large for a circuit: its arrays hold more than "
-                    f"{MAX_ENTRIES:,} entries a token"
-                )
+            require_room(entries)
             arrays.append(self._node(node, operands))
         return arrays
 
@@ -103,23 +100,6 @@ class _Lowering:
             return Lanes(np.array(forms, object).reshape(node.shape))
         if node.op in ELEMENTWISE:
             return combine(algebra, self.pairs[node.op], *operands)
-        if node.op == "matmul":
-            a, b = operands
-            a = Lanes(a.forms[..., None], a.axis)
-            later = b.axis is not None and b.axis >= len(node.shape) - 2
-            b = Lanes(
-                b.forms[..., None, :, :], b.axis + 1 if b.axis is not None and later else b.axis
-            )
-            total = self._reduce(
-                "sum", combine(algebra, self.pairs["mul"], a, b), len(node.shape) - 1
-            )
-            axis = None if total.axis is None else min(total.axis, len(node.shape) - 1)
-            return Lanes(total.forms[..., 0, :], axis)
-        if node.op == "where":
-            test, a, b = operands
-            other = test.map(lambda holds: constant(ONE) - holds)
-            parts = [combine(algebra, self.pairs["mul"], *pair) for pair in ((test, a), (other, b))]
-            return combine(algebra, Form.__add__, *parts)
         if node.op in UNARY:
             return operands[0].map(partial(algebra.apply, node.op))
         if node.op in STRUCTURE:
@@ -133,7 +113,7 @@ class _Lowering:
             return norm.map(partial(algebra.apply, "log"))
         if node.op in ("cumsum", "sort"):
             whole = a.gathered(algebra) if a.axis == node.axis else a
-            function = lines.sort_line if node.op == "sort" else lines.running_sums
+            function = lines.sort_line if node.op == "sort" else _running_sums
             result = Lanes(along(whole.forms, node.axis, partial(function, algebra)), whole.axis)
             return result.spread(algebra, a.axis)
         return self._reduce(node.op, a, node.axis)
@@ -178,6 +158,10 @@ class _Lowering:
                 if length == self.tokens and math.prod(shape[:axis]) == before:
                     return axis
         return None
+
+
+def _running_sums(algebra: Algebra, line: list[Form]) -> list[Form]:
+    return lines.running_sums(algebra, line, LONGEST_SUM)
 
 
 def _without(shape: tuple[int, ...], axis: int | None) -> tuple[int, ...]:

@@ -29,8 +29,9 @@ _STRETCHES = np.linspace(2, 1, 17)[1:]
 class Fit:
     knots: Floats  # (K,), ascending
     coefficients: Floats  # (m + 1, K): each c_i at the knots
-    y: Floats  # (K,)
+    y: Floats  # (K,), or with ``signs`` one row for each
     steepest: float  # the largest |G'|
+    signs: tuple[int, ...] = ()  # if any, G is c_0 + Σ sign · y² instead
 
 
 @cache

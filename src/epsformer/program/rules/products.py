@@ -1,4 +1,4 @@
-"""The product over the tokens, from means alone: it needs no positions."""
+"""The product over the tokens."""
 
 import math
 
@@ -6,13 +6,29 @@ from epsformer.numeric.rational import ONE, ZERO, Q, Span, coarse, exact
 from epsformer.program.algebra import Algebra, constant
 from epsformer.program.curve import EXP, Curve
 from epsformer.program.form import Form
+from epsformer.program.lines import reduce_line
+from epsformer.program.rewrite import Site
+from epsformer.program.rules.linear import picks
 
 FEW_TOKENS = 6
 
 
+def product_by_picks(site: Site) -> Form:
+    """Π a = a[0] · a[1] · ..."""
+    site.expect("prod")
+    return reduce_line(site.algebra, "prod", picks(site.algebra, site.args[0]))
+
+
+def product_by_means(site: Site, slack: float) -> Form:
+    """Π a from means alone, which needs no positions. See `token_product`."""
+    site.expect("prod")
+    site.require(slack > 0 and site.algebra.count, "the slack is positive")
+    return token_product(site.algebra, site.args[0], site.spans(site.args[0])[0], exact(slack))
+
+
 def token_product(algebra: Algebra, a: Form, span: Span, slack: Q) -> Form:
     """Π a over the tokens, given that a lies in ``span``. ``slack`` is the error worth trading."""
-    tokens = algebra.graph.tokens
+    tokens = algebra.tokens
     if span.hi < 0:
         return token_product(algebra, -a, span.scaled(-ONE), slack).scaled((-ONE) ** tokens)
     if span.lo > span.hi / 1000 and tokens > 2:
@@ -23,7 +39,7 @@ def token_product(algebra: Algebra, a: Form, span: Span, slack: Q) -> Form:
 
 
 def _sum(algebra: Algebra, a: Form) -> Form:
-    return algebra.mean(a).scaled(Q(algebra.graph.tokens))
+    return algebra.mean(a).scaled(Q(algebra.tokens))
 
 
 def _by_logarithms(algebra: Algebra, positive: Form) -> Form:
@@ -33,7 +49,7 @@ def _by_logarithms(algebra: Algebra, positive: Form) -> Form:
 def _by_power_sums(algebra: Algebra, a: Form) -> Form:
     """Newton's identities: k e_k = Σ_i (-1)^(i-1) e_(k-i) p_i, and the product is e_n."""
     powers, symmetric = [a], [constant(ONE)]
-    for k in range(1, algebra.graph.tokens + 1):
+    for k in range(1, algebra.tokens + 1):
         terms = (
             (Q((-1) ** i, k), algebra.multiply(symmetric[-1 - i], _sum(algebra, powers[i])))
             for i in range(k)
@@ -50,7 +66,7 @@ def _by_size_and_sign(algebra: Algebra, a: Form, span: Span, slack: Q) -> Form:
     then Σ s counts the negative factors, and the cosine is their sign up to n·2^-52, since π is a
     float. Otherwise both sides are at most 2δM^(n-1). So |r| <= (n + 2)δM^(n-1) + n·2^-52·M^n.
     """
-    tokens = algebra.graph.tokens
+    tokens = algebra.tokens
     reach = max(span.magnitude, exact(2.0**-500))
     wanted = min(slack / (2 * (tokens + 2) * reach ** (tokens - 1)), reach / (2 * tokens))
     delta = Q(2) ** (wanted.p.bit_length() - wanted.q.bit_length() - 1)

@@ -1,0 +1,130 @@
+"""Chooses the shallowest spline for a curve, given the units that it may take in a block."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from epsformer.constructions.circuit.gadgets import parabolas, squares
+from epsformer.constructions.circuit.gadgets.fitting import Fit, fit
+from epsformer.constructions.circuit.gadgets.reflections import Reflections, plan_reflections
+from epsformer.numeric.rational import ONE, ZERO, Span, exact, nearest
+from epsformer.program.curve import Curve
+
+MAX_KNOTS = 1200  # of a spline with products
+MAX_BLOCKS = 300  # of its table
+WIDE_BLOCKS = 6  # of the table of a spline with squares
+LEVELS = (3, 2, 4, 1, 0)  # the values of m to try, the likeliest first
+FIT_SHARE, SQUARE_SHARE, PRODUCT_SHARE = 0.55, 0.15, 0.25  # of the tolerance
+
+Y_SPAN, Q_SPAN = Span(-ONE, ONE), Span(ZERO, ONE)
+Ends = tuple[tuple[float, float], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Spline:
+    fit: Fit
+    tolerance: float
+    room: int
+    reflections: Reflections | None = None
+
+    @property
+    def goal(self) -> float:
+        return FIT_SHARE * self.tolerance
+
+    @property
+    def tails(self) -> list[Span]:
+        """The range of c_i + q(c_(i+1) + ...), for i from m down to 1."""
+        spans = [Span(ZERO, ZERO)]
+        for c in self.fit.coefficients[:0:-1]:
+            spans.append(Span(exact(c.min()), exact(c.max())) + Q_SPAN * spans[-1])
+        return spans[1:]
+
+    @property
+    def square_terms(self) -> list[tuple[float, Span]]:
+        """The weight and range of each square that follows the table."""
+        if not self.fit.signs:
+            return [(-1.0, Y_SPAN)] * bool(self.tails)
+        zigzags = zip(self.fit.signs, self.fit.y, strict=True)
+        return [(float(sign), Span(exact(s.min()), exact(s.max()))) for sign, s in zigzags]
+
+    @property
+    def square_tolerance(self) -> float:
+        if self.fit.signs:
+            return (SQUARE_SHARE + PRODUCT_SHARE) * self.tolerance
+        weight = sum(nearest(tail.magnitude) for tail in self.tails)
+        return min(SQUARE_SHARE * self.tolerance / weight, 0.1) if weight else 0.1
+
+    @property
+    def product_tolerance(self) -> float:
+        return PRODUCT_SHARE * self.tolerance / (len(self.fit.coefficients) - 1)
+
+    @property
+    @np.errstate(all="ignore")
+    def turning(self) -> float:
+        """About how far the result moves, if each unit's argument is off by 1."""
+        fit, tails = self.fit, sum(nearest(tail.magnitude) for tail in self.tails)
+        zigzags = (
+            [s * 2 * np.abs(s).max() for s in fit.y]
+            if fit.signs
+            else [fit.y * 2 * tails] * bool(tails)
+        )
+        slopes = np.diff([*fit.coefficients, *zigzags]) / np.diff(fit.knots)
+        return float(np.abs(np.diff(slopes, prepend=0, append=0)).sum())
+
+    @property
+    def blocks(self) -> float:
+        """In narrow blocks, others fill what is left, and each row costs two units to clear."""
+        count, clearing = (len(self.fit.knots) + 1) / self.room, 6 / self.room
+        count = count if self.room <= 4 else math.ceil(count) + count / 1024
+        if terms := self.square_terms:
+            count += clearing + len(squares.plan_folds(terms, self.square_tolerance, self.room))
+        for tail in self.tails:
+            terms = squares.product_terms(Q_SPAN, tail)[1]
+            count += clearing + len(squares.plan_folds(terms, self.product_tolerance, self.room))
+        return count + (len(self.reflections.blocks) if self.reflections else 0)
+
+
+def design(curve: Curve, support: Sequence[Span], tolerance: float, room: int) -> Spline | None:
+    """The shallowest spline within ``tolerance`` of the curve, if floats allow one."""
+    ends = tuple((nearest(part.lo), nearest(part.hi)) for part in support)
+    rung = 2.0 ** (math.floor(4 * math.log2(tolerance)) / 4)  # near-equal requests share a fit
+    if not (reflections := plan_reflections(curve.name, ends[0][0], ends[-1][1], room)):
+        return _best(curve, ends, rung, room)
+    best = _best(curve, ((reflections.start, reflections.start + math.pi),), rung, room)
+    options = [replace(best, reflections=reflections)] if best else []
+    options += _with_squares(curve, ends, rung, room, 1)
+    return min(options, key=lambda spline: spline.blocks, default=None)
+
+
+def _usable(found: Fit | None) -> bool:
+    return bool(found and np.isfinite(found.coefficients).all() and math.isfinite(found.steepest))
+
+
+def _with_squares(
+    curve: Curve, ends: Ends, tolerance: float, room: int, blocks: int
+) -> Iterator[Spline]:
+    """With zigzags small enough to square in one block, and then with any."""
+    for bulge in (SQUARE_SHARE * tolerance * (room / 2) ** 2 / 2, math.inf) * (room > 4):
+        found = parabolas.fit(curve, ends, FIT_SHARE * tolerance, bulge, blocks * room)
+        if found and _usable(found):
+            yield Spline(found, tolerance, room)
+            if len(found.knots) < room:
+                return
+
+
+@lru_cache(maxsize=256)
+def _best(curve: Curve, ends: Ends, tolerance: float, room: int) -> Spline | None:
+    wide = _with_squares(curve, ends, tolerance, room, WIDE_BLOCKS)
+    best = min(wide, key=lambda spline: spline.blocks, default=None)
+    for levels in LEVELS * (best is None or best.blocks >= 4):
+        limit = min(MAX_KNOTS, int((best.blocks if best else MAX_BLOCKS) * room))
+        found = fit(curve, ends, levels, FIT_SHARE * tolerance, limit)
+        if found and _usable(found):
+            spline = Spline(found, tolerance, room)
+            best = spline if best is None or spline.blocks < best.blocks else best
+        elif best is None and levels != LEVELS[0]:
+            break
+    return best

@@ -1,0 +1,40 @@
+"""Passes choose which rules to call. They are not trusted, and may change freely.
+
+Each takes a `Rewriter` and the `Style` of the circuit. Their order here is their order of work.
+"""
+
+from epsformer.constructions.circuit.passes import pointwise, tokens
+from epsformer.constructions.circuit.passes.rewriter import Rewriter, Style
+from epsformer.errors import InternalError
+from epsformer.program.region import Region
+from epsformer.program.rewrite import UNBUILT
+from epsformer.program.steps import Program
+
+__all__ = ["PASSES", "Rewriter", "Style", "optimise"]
+
+PASSES = [
+    pointwise.branches,
+    tokens.attention,
+    tokens.pairs,
+    tokens.sorting,
+    tokens.linear_maps,
+    pointwise.powers,
+    pointwise.softmax,
+    tokens.products,
+    tokens.causal_picks,
+    tokens.many_picks,
+    pointwise.positions,
+    pointwise.long_sums,
+]
+
+
+def optimise(program: Program, region: Region, style: Style) -> Rewriter:
+    """Its ``program`` has a gadget for each step, and its ``log`` the calls that lead there."""
+    rewriter = Rewriter(program, region)
+    for run in PASSES:
+        run(rewriter, style)
+    program = rewriter.program
+    for index, step in enumerate(program.steps[: program.needed]):
+        if step.op in UNBUILT:
+            raise InternalError(f"no pass removed the {step.op} step of `{program.name(index)}`")
+    return rewriter

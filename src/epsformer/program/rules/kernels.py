@@ -1,0 +1,77 @@
+"""The terms of a sum over the other token, taken apart into their factors."""
+
+from dataclasses import dataclass, field
+
+from epsformer.numeric.rational import ONE, Q
+from epsformer.program.curve import EXP
+from epsformer.program.form import Form
+from epsformer.program.matrix import Matrix
+from epsformer.program.pairs import Pairs
+from epsformer.program.rewrite import Inapplicable
+from epsformer.program.rules.separation import times
+from epsformer.program.steps import OTHER, PAIR
+
+MAX_FACTORS = 64
+SUMS = ("total", "mean", "mix")
+
+
+@dataclass
+class Kernel:
+    """scale · n^power · exp(score) · weights[j, i] · Π own(j) · Π others(j, i)."""
+
+    scale: Q = ONE
+    power: int = 0
+    score: Form = field(default_factory=Form)
+    weights: Matrix | None = None
+    own: list[Form] = field(default_factory=list)
+    others: list[Form] = field(default_factory=list)
+
+    def absorb(self, algebra: Pairs, *factors: Form) -> "Kernel":
+        """Multiply by each of ``factors``."""
+        waiting, count = list(factors), 0
+        while waiting:
+            if (count := count + 1) > MAX_FACTORS:
+                raise Inapplicable("a term has few factors")
+            form = waiting.pop()
+            if not form.terms:
+                self.scale *= form.constant
+                continue
+            if found := algebra.single(form):
+                scale, step = found
+                args, self.scale = step.args, self.scale * scale
+                form = form.scaled(1 / scale)
+                if step.op == "other":
+                    [name] = step.args[0].terms
+                    step = algebra.steps[name]
+                    args = tuple(map(algebra.other, step.args)) if _opens(step.op) else ()
+                if step.op in ("product", "select", "square"):
+                    waiting += [args[0], args[-1]]
+                    continue
+                if step.op == "curve" and step.detail == EXP:
+                    self.score += args[0]
+                    continue
+            if algebra.kind(form) == PAIR and (matrix := algebra.matrix(form)):
+                self.weights = times(self.weights, matrix)
+            else:
+                (self.others if algebra.kind(form) & OTHER else self.own).append(form)
+        return self
+
+
+def _opens(op: str) -> bool:
+    return op in ("product", "select", "square", "curve")
+
+
+def summands(algebra: Pairs, form: Form) -> list[Kernel] | None:
+    """Kernels whose sum over i is ``form``, if that has only sums over the tokens."""
+    steps = [(form.terms[name], algebra.steps[name]) for name in sorted(form.terms)]
+    if form.constant or not steps or any(step.op not in SUMS for _, step in steps):
+        return None
+    kernels = []
+    for c, step in steps:
+        summand = step.args[0] if step.op == "total" else algebra.other(step.args[0])
+        assert not summand.constant, "the normal form of a sum leaves its constant outside"
+        for name in sorted(summand.terms):
+            kernel = Kernel(c * summand.terms[name], -(step.op == "mean"))
+            kernel.weights = step.detail if step.op == "mix" else None
+            kernels.append(kernel.absorb(algebra, Form.of(name)))
+    return kernels

@@ -1,0 +1,35 @@
+"""Powers and roots."""
+
+from epsformer.program.algebra import RECIPROCAL, Algebra
+from epsformer.program.curve import Curve
+from epsformer.program.form import Form
+from epsformer.program.rewrite import Inapplicable, Site
+
+
+def flip_power(site: Site) -> Form:
+    """1/a^p = a^-p, for p > 0."""
+    site.require(site.op == "curve" and site.detail == RECIPROCAL, "the step is a reciprocal")
+    if (result := flipped(site.algebra, site.args[0])) is None:
+        raise Inapplicable("the argument is a positive power")
+    return result
+
+
+def split_cube_root(site: Site) -> Form:
+    """cbrt(a) = cbrt(max(a, 0)) - cbrt(max(-a, 0)). Each half is steep at an end of its range."""
+    site.require(site.op == "curve" and site.detail == Curve("cbrt"), "the step is a cube root")
+    return cube_root(site.algebra, site.args[0])
+
+
+def flipped(algebra: Algebra, a: Form) -> Form | None:
+    """1/a as one curve, if a is a multiple of a positive power."""
+    if inner := algebra.single(a):
+        factor, step = inner
+        if step.op == "curve" and step.detail.name == "power" and step.detail.parameter > 0:
+            inverse = Curve("power", -step.detail.parameter)
+            return algebra.curve(inverse, step.args[0]).scaled(1 / factor)
+    return None
+
+
+def cube_root(algebra: Algebra, a: Form) -> Form:
+    halves = [algebra.curve(Curve("cbrt"), algebra.maximum(half, Form())) for half in (a, -a)]
+    return halves[0] - halves[1]
