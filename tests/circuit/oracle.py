@@ -6,6 +6,7 @@ import mpmath
 import numpy as np
 
 from epsformer.formula.evaluate import evaluate
+from epsformer.model.weights import TENSOR_NAMES
 from epsformer.runtime import reference
 
 MP = mpmath.mp.clone()
@@ -66,7 +67,7 @@ def true_values(formula, x):
 
 def term_by_term(weights, x, outputs, dtype):
     """A forward pass that adds each product to the stream in turn, last first, in ``dtype``."""
-    w = {name: array.astype(dtype) for name, array in vars(weights).items()}
+    w = {name: getattr(weights, name).astype(dtype) for name in TENSOR_NAMES}
     layers = weights.attn_block.tolist()
 
     def dot(z, vector, total):
@@ -78,15 +79,23 @@ def term_by_term(weights, x, outputs, dtype):
     for block in range(weights.depth):
         if block in layers:
             layer, before = layers.index(block), z
-            for head in (1, 0):
-                q, k, v = (dot(before, w[n][layer, head], 0) for n in ("w_q", "w_k", "w_v"))
-                scores = (q + w["b_q"][layer, head])[:, :, None] * k[:, None]
+            for head in reversed(range(weights.heads)):
+                channels = range(head * weights.head_size, (head + 1) * weights.head_size)[::-1]
+                scores = np.zeros((*z.shape[:2], z.shape[1]), dtype)
+                for c in channels:
+                    q, k = (dot(before, w[name][layer, c], 0) for name in ("w_q", "w_k"))
+                    scores = scores + (q + w["b_q"][layer, c])[:, :, None] * k[:, None]
+                if weights.causal:
+                    scores = np.where(np.tri(z.shape[1], dtype=bool), scores, -np.inf)
                 shares = np.exp(scores - scores.max(-1, keepdims=True))
-                pooled = (shares * v[:, None]).cumsum(-1)[..., -1] / shares.cumsum(-1)[..., -1]
-                z = z + pooled[..., None] * w["w_o"][layer, head]
-        hidden = [np.maximum(dot(z, w["w_1"][block, u], w["b_1"][block, u]), 0) for u in range(4)]
+                for c in channels:
+                    v = dot(before, w["w_v"][layer, c], 0)
+                    pooled = (shares * v[:, None]).cumsum(-1)[..., -1] / shares.cumsum(-1)[..., -1]
+                    z = z + pooled[..., None] * w["w_o"][layer, c]
+        units = np.flatnonzero(w["w_2"][block].any(axis=0))
+        hidden = {u: np.maximum(dot(z, w["w_1"][block, u], w["b_1"][block, u]), 0) for u in units}
         z = z + w["b_2"][block]
-        for unit in reversed(range(4)):
+        for unit in units[::-1]:
             z = z + hidden[unit][..., None] * w["w_2"][block, :, unit]
     return z[..., :outputs]
 
