@@ -18,6 +18,7 @@ OWN = {
     "sech": lambda a: 1 / np.cosh(np.asarray(a, float)),
     "flatten": lambda a: np.asarray(a).flatten(),
     "empty_like": np.zeros_like,
+    "sliding_window_view": np.lib.stride_tricks.sliding_window_view,
     "cdist": scipy.spatial.distance.cdist,
 }
 
@@ -28,7 +29,7 @@ def real(name):
 
 
 SCOPE = {name: real(name) for name in library.NAMES} | {"inf": np.inf, "nan": np.nan}
-_UFUNCS = {name: f for name, f in SCOPE.items() if isinstance(f, np.ufunc) and name != "matmul"}
+_UFUNCS = {name: f for name, f in SCOPE.items() if isinstance(f, np.ufunc) and not f.signature}
 OF_ONE = [name for name, f in _UFUNCS.items() if f.nin == 1]
 OF_ONE += ["relu", "silu", "gelu", "softplus", "sech", "sinc", "real"]
 OF_TWO = [name for name, f in _UFUNCS.items() if f.nin == 2]
@@ -51,11 +52,14 @@ OF_ARRAYS = [
     *(f"{name}([a, b])" for name in _JOINS),
     *(f"pad(a, ((1, 4), (0, 2)), '{m}')" for m in ("edge", "reflect", "symmetric", "wrap")),
     *(
-        f"convolve({u}, {v}, '{mode}')"
-        for u, v in itertools.permutations(("ravel(a)", "b[0]", "b[1, :2]", "tile(b[2], 6)"), 2)
+        f"{name}({u}, {v}, '{mode}')"
+        for name in ("convolve", "correlate")
+        for u, v in itertools.permutations(("ravel(a)", "b[0]", "b[1, :2]"), 2)
         for mode in ("full", "same", "valid")
     ),
     *(f"cdist(a, b[:2], '{m}')" for m in ("sqeuclidean", "cityblock", "chebyshev")),
+    *("sliding_window_view(a, 2, 0)", "sliding_window_view(a, (2, 3))", "vecdot(a, b[0])"),
+    *("hsplit(a, 3)[1]", "vsplit(a, [1])[1]", "a[:0].T @ b[:0] + a"),
     *("pad(a, 1)", "pad(a, ((2, 0), (1, 3)), constant_values=((1, 2), (3, 4.5)))"),
     *("pad(a[:0], ((1, 0), (0, 0)), constant_values=b[0, 0])", "concatenate([a[:0], b])"),
     *("gradient(a, 0.1, axis=0)", "gradient(a, 0.5, 2)", "gradient(a[:2], axis=0)"),

@@ -36,6 +36,8 @@ FOLLOWED = [
     "t = np.empty(3); x.sum(axis=0, out=t); np.clip(x, 0.3, 0.6, out=x); x + t",
     "t = np.empty((3, 3)); np.dot(x, x.T, out=t); np.cumsum(t, 1, out=t); t",
     "np.divide(1, x - x[0], out=np.zeros_like(x), where=x != x[0])",
+    "t = np.diff(x, axis=0, prepend=0); t *= 2; x + t",
+    "np.maximum.accumulate(x) - np.minimum.accumulate(x, axis=1) * np.add.accumulate(x)",
     "t = np.zeros(()); np.mean(x, out=t); x + t",
     "t = np.full(3, x[0, 0]); t.fill(2); x + t",
     "import numpy; x = numpy.asarray(x); x *= 2; x",

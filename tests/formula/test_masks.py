@@ -28,6 +28,9 @@ MASKS = [
     "s[np.tri(n) == 0] = -np.inf",
     "s[np.triu_indices(n, 1)] = -np.inf",
     "s[np.triu_indices_from(s, 1)] = float('-inf')",
+    "np.putmask(s, np.tri(n) == 0, -np.inf)",
+    "np.copyto(s, -np.inf, where=np.tri(n) == 0)",
+    "for i in range(n): s[i, i + 1 :] = -np.inf",
     "s += np.triu(np.ones_like(s) * -np.inf, k=1)",
 ]
 CONSUMERS = [

@@ -6,6 +6,7 @@ they do not. A call on constants alone has NumPy's own value.
 
 import functools
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -23,11 +24,12 @@ from epsformer.formula.library import (
     reductions,
     sequences,
     structure,
+    windows,
 )
 from epsformer.formula.library.arguments import is_empty, leaves, mapped, plain
 from epsformer.formula.library.folding import attempt, folded, typed_as
 from epsformer.formula.library.meanings import meaning
-from epsformer.formula.reading import current, exactly
+from epsformer.formula.reading import current, exactly, spend
 
 __all__ = ["METHODS", "NAMES", "call", "call_method"]
 
@@ -40,6 +42,7 @@ NAMES: dict[str, Callable[..., Any]] = {
     **reductions.NAMES,
     **sequences.NAMES,
     **structure.NAMES,
+    **windows.NAMES,
 }
 METHODS = (
     *("all", "any", "astype", "clip", "copy", "cumprod", "cumsum", "diagonal", "dot", "flatten"),
@@ -47,7 +50,7 @@ METHODS = (
     *("swapaxes", "take", "trace", "transpose", "var"),
 )
 _TAKE_EMPTY = {*elementwise.NAMES, *structure.VIEWS, "where", "copy", "array", "cumsum", "sum"}
-_TAKE_EMPTY = (_TAKE_EMPTY - {"polyval"}) | {"shape", "ndim", "size"}
+_TAKE_EMPTY = (_TAKE_EMPTY - {"polyval"}) | {"shape", "ndim", "size", "matmul", "dot"}
 _signature = functools.cache(inspect.signature)
 
 
@@ -98,6 +101,8 @@ def _value(
     given = list(leaves([*args, *keywords.values()]))
     varying = [a for a in given if isinstance(a, Expr)]
     if name in _TAKE_EMPTY and any(map(is_empty, given)):
+        if name in ("matmul", "dot"):  # the result can be larger than both operands
+            spend(scratch=math.prod(n or 1 for a in given for n in getattr(a, "shape", ())))
         result = attempt(meaning(name) or np.asarray, args, keywords)
         if result is not None and (is_empty(result) or not varying):
             return result

@@ -120,6 +120,7 @@ NAMES: dict[str, Callable[..., Any]] = {
     "logaddexp": logaddexp,
     "ndtr": lambda x: _F["erfc"](lift(x) * constant(-math.sqrt(0.5))) * constant(0.5),
     "logit": lambda x: _F["log"](x) - _F["log"](ONE - lift(x)),
+    "log_expit": lambda x: _F["neg"](_F["softplus"](_F["neg"](x))),
     "relu": lambda x: maximum(x, ZERO),
     "silu": lambda x: lift(x) * _F["sigmoid"](x),
     "clip": clip,

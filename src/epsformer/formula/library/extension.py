@@ -42,10 +42,6 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
     return cast(lift(a), dtype)
 
 
-def zeros_around(a: Expr, width: int) -> Expr:
-    return pad(a if a.boolean else a.typed(False), width)
-
-
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Expr:
     """The first value, plus a ramp between each two points."""
     t, points, values = lift(x), known(xp).astype(float), lift(fp).typed(False)

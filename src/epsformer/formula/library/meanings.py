@@ -66,6 +66,7 @@ _OWN: dict[str, Callable[..., Any]] = {
     "softmax": _softmax,
     "log_softmax": _log_softmax,
     "logsumexp": _logsumexp,
+    "sliding_window_view": np.lib.stride_tricks.sliding_window_view,
     "ln": np.log,
     "relu": lambda x: np.maximum(x, 0),
     "einsum": _einsum,

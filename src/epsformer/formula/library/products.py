@@ -10,7 +10,7 @@ from epsformer.errors import EpsformerError
 from epsformer.formula.expression import Expr, constant, make
 from epsformer.formula.library.arguments import axes_of, integer, lift
 from epsformer.formula.library.choices import where
-from epsformer.formula.library.contraction import contract, einsum
+from epsformer.formula.library.contraction import contract, einsum, read
 from epsformer.formula.library.reductions import reduce
 from epsformer.formula.library.structure import (
     at_least,
@@ -72,6 +72,10 @@ def inner(a: Any, b: Any) -> Expr:
     return tensordot(a, b, (-1, -1)) if a.ndim and b.ndim else a * b
 
 
+def vecdot(x1: Any, x2: Any) -> Expr:
+    return contract(*read("...i,...i", (x1, x2)))
+
+
 def cross(a: Any, b: Any) -> Expr:
     a, b = lift(a), lift(b)
     if a.shape[-1:] != (3,) or b.shape[-1:] != (3,):
@@ -111,6 +115,7 @@ NAMES: dict[str, Callable[..., Any]] = {
     "matmul": matmul,
     "dot": dot,
     "inner": inner,
+    "vecdot": vecdot,
     "tensordot": tensordot,
     "outer": lambda a, b: expand_dims(ravel(a), 1) * ravel(b),
     "einsum": einsum,

@@ -7,21 +7,17 @@ import numpy as np
 
 from epsformer.errors import EpsformerError
 from epsformer.formula.expression import Expr, constant, make
-from epsformer.formula.library.arguments import axes_of, axis_of, integer, lift, whole
+from epsformer.formula.library.arguments import axes_of, axis_of, integer, lift
 from epsformer.formula.library.elementwise import equal, logical_not
-from epsformer.formula.library.extension import interp, pad, zeros_around
+from epsformer.formula.library.extension import interp, pad
 from epsformer.formula.library.reductions import reduce
 from epsformer.formula.library.structure import (
-    at_least,
     concatenate,
-    flip,
     one_axis,
     pick,
     reshape,
-    stack,
 )
-from epsformer.formula.reading import current, spend
-from epsformer.formula.shapes import checked
+from epsformer.formula.reading import current
 
 _TWO = constant(2.0)
 
@@ -50,13 +46,13 @@ def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = 
     return a
 
 
-def cumprod(a: Any, axis: Any = None) -> Expr:
-    """In log n rounds, each of which doubles the run of entries that a product covers."""
+def scan(op: str, a: Any, axis: Any = None) -> Expr:
+    """Running results of ``op``, in log n rounds, each of which doubles the run that one covers."""
     a, axis = one_axis(a, axis)
     for shift in (2**i for i in range((a.shape[axis] - 1).bit_length())):
-        later = part(a, axis, shift, None) * part(a, axis, None, -shift)
+        later = make(op, [part(a, axis, shift, None), part(a, axis, None, -shift)])
         a = concatenate([part(a, axis, None, shift), later], axis)
-    return a.typed(False)
+    return a
 
 
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Expr:
@@ -115,44 +111,11 @@ def _slopes(a: Expr, spacing: Expr, axis: int, order: int) -> Expr:
     return concatenate([first, part(chords, axis, None, -1) + turn, last], axis)
 
 
-def convolve(a: Any, v: Any, mode: Any = "full") -> Expr:
-    signal, kernel = sorted((at_least(a, 1), at_least(v, 1)), key=lambda e: -e.size)
-    n, m = signal.size, kernel.size
-    spans = {"full": (0, n + m - 1), "same": ((m - 1) // 2, n), "valid": (m - 1, n - m + 1)}
-    if signal.ndim != 1 or kernel.ndim != 1 or mode not in spans:
-        raise EpsformerError('convolve takes two 1-D arrays, and mode "full", "same" or "valid"')
-    start, count = spans[mode]
-    total = "max" if signal.boolean and kernel.boolean else "sum"
-    checked((count, m))
-    padded = zeros_around(signal, m - 1)
-    windows = stack([part(padded, 0, k, k + count) for k in range(start, start + m)], 1)
-    return reduce(total, windows * flip(kernel), 1)
-
-
-def array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> list[Any]:
-    a, cuts = lift(ary), whole(indices_or_sections)
-    axis = axis_of(axis, a.ndim)
-    spend(operations=cuts.size if cuts.ndim else max(int(cuts), 0))
-    runs = np.array_split(np.arange(a.shape[axis]), cuts if cuts.ndim else int(cuts))
-    nothing = np.empty((*a.shape[:axis], 0, *a.shape[axis + 1 :]), a.dtype)
-    return [pick(a, run, axis) if run.size else nothing for run in runs]
-
-
-def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> list[Any]:
-    parts = array_split(ary, indices_or_sections, axis)
-    if not lift(indices_or_sections).ndim and len({p.shape for p in parts}) > 1:
-        raise EpsformerError("split does not divide the axis equally; use array_split")
-    return parts
-
-
 NAMES: dict[str, Callable[..., Any]] = {
     "diff": diff,
-    "cumprod": cumprod,
+    "cumprod": lambda a, axis=None: scan("mul", a, axis).typed(False),
     "trapezoid": trapezoid,
     "gradient": gradient,
-    "convolve": convolve,
     "pad": pad,
     "interp": interp,
-    "split": split,
-    "array_split": array_split,
 }

@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from epsformer.formula.expression import Expr
+from epsformer.formula.library.arguments import cast, lift, plain
+from epsformer.formula.library.sequences import scan
 from epsformer.formula.tracing.memory import refusal
-from epsformer.formula.tracing.traced import Traced, apply, store, unwrap
+from epsformer.formula.tracing.traced import Traced, apply, recorded, store, unwrap
 
 REDUCE = {
     **{"add": "sum", "multiply": "prod", "minimum": "min", "maximum": "max"},
     **{"logical_and": "all", "logical_or": "any", "logaddexp": "logsumexp"},
 }
 _ACCUMULATE = {"add": "cumsum", "multiply": "cumprod"}
-_LINALG = ("norm", "det", "inv", "solve")
+_SUBMODULES = ("norm", "det", "inv", "solve", "sliding_window_view")
 
 
 def call_ufunc(ufunc: Any, method: str, inputs: Any, keywords: dict[str, Any]) -> Any:
@@ -31,6 +33,9 @@ def call_ufunc(ufunc: Any, method: str, inputs: Any, keywords: dict[str, Any]) -
         name, keywords = REDUCE[name], {"axis": 0, **keywords}
     elif method == "accumulate" and name in _ACCUMULATE:
         name, keywords = _ACCUMULATE[name], {"axis": 0, **keywords}
+    elif method == "accumulate" and name in ("minimum", "maximum") and set(keywords) <= {"axis"}:
+        running = Traced(recorded(_running, name, *inputs, keywords.get("axis", 0)))
+        name, inputs, keywords = "array", [running], {}
     elif method == "outer":
         left, right = (apply("array", [a], {}) for a in inputs)
         inputs = (left.reshape(left.shape + (1,) * right.ndim), right)
@@ -46,10 +51,14 @@ def call_ufunc(ufunc: Any, method: str, inputs: Any, keywords: dict[str, Any]) -
 
 def call_function(function: Any, args: Any, keywords: dict[str, Any]) -> Any:
     name = function.__name__
-    if function.__module__ != "numpy" and name not in _LINALG:
+    if function.__module__ != "numpy" and name not in _SUBMODULES:
         name = f"{function.__module__}.{name}"
     if name == "fill_diagonal" and len(args) == 2 and not keywords:
         return _fill_diagonal(*args)
+    if name == "putmask" and len(args) == 3 and np.shape(args[2]) in ((), np.shape(args[0])):
+        return _copy_to(args[0], args[2], where=apply("reshape", (args[1], args[0].shape), {}))
+    if name == "copyto" and len(args) == 2 and set(keywords) <= {"where"}:
+        return _copy_to(*args, **keywords)
     if name == "piecewise" and len(args) == 3 and isinstance(args[2], list | tuple):
         args = (*args[:2], [partial(_piece, p) if callable(p) else p for p in args[2]])
     if name in ("tril_indices_from", "triu_indices_from"):
@@ -57,11 +66,19 @@ def call_function(function: Any, args: Any, keywords: dict[str, Any]) -> Any:
     return apply(name, args, keywords)
 
 
+def _running(op: str, a: Any, axis: Any) -> Any:
+    result = scan(op, a, axis)
+    return plain(result.typed(True) if lift(a).boolean else cast(result, lift(a).dtype))
+
+
+def _copy_to(a: Any, value: Any, where: Any = True) -> None:
+    store(a, apply("where", (where, apply("array", (value, a.dtype), {}), a), {}))
+
+
 def _fill_diagonal(a: Any, value: Any) -> None:
     if np.ndim(a) != 2 or np.ndim(value):
         raise refusal("fill_diagonal takes a matrix and one value")
-    diagonal = np.eye(*a.shape) == 1
-    store(a, apply("where", (diagonal, apply("array", (value, a.dtype), {}), a), {}))
+    _copy_to(a, value, where=np.eye(*a.shape) == 1)
 
 
 def _piece(function: Callable[[Any], Any], value: Any) -> Any:

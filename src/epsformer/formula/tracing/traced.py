@@ -24,7 +24,8 @@ _OTHER_OPERATORS = {
     **{"eq": "equal", "ne": "not_equal"},
     **{"neg": "negative", "pos": "positive", "abs": "abs", "invert": "invert"},
 }
-_SHARING = (*structure.VIEWS, "diag", "diagonal", "einsum", "split", "array_split", "diff")
+_SHARING = (*structure.VIEWS, "diag", "diagonal", "einsum", "diff", "sliding_window_view")
+_SHARING += ("split", "array_split", "hsplit", "vsplit")
 _MAKE_ARRAYS = ("array", "asarray", "zeros_like", "ones_like", "empty_like", "full_like", "where")
 _MAKE_SCALARS = ("sum", "mean", "prod", "min", "max", "amin", "amax", "var", "std", "norm", "dot")
 
