@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 SOURCE = """\
@@ -43,6 +44,19 @@ def test_no_token_becomes_a_spreadsheet_formula(cli):
     Path("in.txt").write_text("1+1=\n")
     cli("run m in.txt -o out.csv")
     assert Path("out.csv").read_text() == '"\'=","1","\'+","1"\n'
+
+
+def test_sizes_a_mask_and_a_range(cli):
+    request = "'cumsum(x, axis=0)' --tokens 1..6 --causal --domain -1 1 --eps 1e-6 --heads 3"
+    assert "3 heads" in cli(f"plan {request}").out
+    assert "(1..6, 1)" in cli(f"compile {request} --units 32 -o m").out
+    about = json.loads(cli("info m --json").out)
+    assert (about["architecture"]["units"], about["causal"]) == (32, True)
+    assert about["lengths"] == [1, 2, 3, 4, 5, 6]
+    Path("in.csv").write_text("0.5,-1,0.25\n")
+    found = np.array(cli("run m in.csv").out.split(","), float)
+    np.testing.assert_allclose(found, [0.5, -0.5, -0.25], atol=1e-6)
+    assert cli("info m --program").out.strip()
 
 
 @pytest.mark.parametrize(

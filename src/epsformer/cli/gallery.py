@@ -40,6 +40,18 @@ def _gcd_table() -> str:
 
 _GRAVITY = "r = x[None] - x[:, None]; sum(r/(sum(r*r, axis=2, keepdims=True) + 0.25)**1.5, axis=1)"
 _SINES = "sin(pi*x)*sin(pi*(sum(x)-x))*x"
+_REGRESSION = '''\
+import numpy as np
+
+
+def predict(x):
+    """Each token holds two inputs and a target. Fit a plane to them all, and give its values."""
+    inputs, targets = x[:, :2], x[:, 2:]
+    w = np.zeros((2, 1))
+    for _ in range(10):
+        w = w - 0.5 * inputs.T @ (inputs @ w - targets) / len(x)
+    return inputs @ w
+'''
 
 GALLERY = {
     "standardise": Demo(
@@ -52,6 +64,26 @@ GALLERY = {
     "sort": Demo("sort 4 tokens", "sort(x, axis=0)", tokens=4, domain=(0, 1)),
     "gravity": Demo(
         "a particle system: the forces between 4 bodies in a plane", _GRAVITY, tokens=4, features=2
+    ),
+    "attention": Demo(
+        "self-attention over 16 tokens, as one real head",
+        "softmax(x @ x.T, axis=1) @ x",
+        tokens=16,
+        features=4,
+        architecture="wide",
+    ),
+    "regression": Demo(
+        "in-context regression: 10 steps of gradient descent on 16 examples",
+        Source(_REGRESSION, "predict"),
+        tokens=16,
+        features=3,
+        architecture="wide",
+    ),
+    "layer-norm": Demo(
+        "centre and scale the 4 features of each token",
+        "c = x - mean(x, axis=1, keepdims=True); c/sqrt(mean(c*c, axis=1, keepdims=True) + 1e-5)",
+        features=4,
+        architecture="wide",
     ),
     "table": Demo("a data table: the greatest common divisors of 1 to 12", _gcd_table, tokens=2),
     "proof": Demo(
