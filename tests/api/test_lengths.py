@@ -14,6 +14,7 @@ from epsformer.formula.evaluate import evaluate
 from epsformer.formula.serialise import names_to_json
 from epsformer.model.weights import Weights, shapes
 from epsformer.problem.request import make_problem
+from epsformer.problem.text import function_text
 from tests.api.models import random_data, read, write
 
 REQUEST = {"tokens": range(2, 7, 2), "features": 2, "domain": (-1, 1), "eps": 0.1, "causal": True}
@@ -64,6 +65,7 @@ def test_an_axis_that_is_short_at_one_length_gets_no_warning():
 
 def test_every_certified_length_runs_and_no_other():
     model = ranged()
+    assert function_text(model.data.problem).endswith("as traced on 6 tokens")
     whole = model(X, runtime="reference")
     for n in (2, 4):
         np.testing.assert_allclose(model(X[:, :n]), whole[:, :n], atol=1e-12)

@@ -13,7 +13,8 @@ def function_text(problem: Problem) -> str:
     if problem.formula is not None:
         return problem.formula
     if problem.graph is not None:
-        return formula(problem.graph)
+        length = f"  # as traced on {problem.tokens:,} tokens" if problem.shorter else ""
+        return formula(problem.graph) + length
     if problem.token_program is not None:
         return f"{problem.token_program.name} (a token program)"
     if problem.table is not None:
