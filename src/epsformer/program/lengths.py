@@ -11,7 +11,7 @@ from epsformer.errors import EpsformerError
 from epsformer.formula.graph import Graph
 from epsformer.numeric.rational import ZERO
 from epsformer.program import lines
-from epsformer.program.algebra import constant
+from epsformer.program.algebra import RECIPROCAL, constant
 from epsformer.program.elaborate import elaborate
 from epsformer.program.form import Form
 from epsformer.program.pairs import Pairs
@@ -21,6 +21,18 @@ from epsformer.program.storage import to_json
 MAX_UNROLLED = 10_000  # steps, for a length at which the two normal forms differ
 
 
+class _Entries(Pairs):
+    """For single entries of x. A softmax of one entry is 1, whichever score it has."""
+
+    def multiply(self, a: Form, b: Form) -> Form:
+        for factor, inverse in ((a, b), (b, a)):
+            if factor.terms and (found := self.single(inverse)) and found[1].detail == RECIPROCAL:
+                scale, unit = self.normalise(factor)
+                if unit == found[1].args[0]:
+                    return constant(scale * found[0])
+        return super().multiply(a, b)
+
+
 def require_one_program(program: Program, graphs: Iterable[Graph]) -> None:
     """Refuse unless ``program``, just as it was elaborated, means each of the shorter graphs."""
     for graph in graphs:
@@ -28,7 +40,7 @@ def require_one_program(program: Program, graphs: Iterable[Graph]) -> None:
         if to_json(_cut(program, length), whole=True) == to_json(own, whole=True):
             continue
         work = sum(length ** step.kind.bit_count() for p in (program, own) for step in p.steps)
-        algebra = Pairs(1)
+        algebra = _Entries(1)
         if work > MAX_UNROLLED or _unroll(algebra, program, length) != _unroll(
             algebra, own, length
         ):

@@ -28,6 +28,10 @@ MAX_POSITIONS = 2**20  # entries of the positional encoding that one operation n
 _KINDS = {"other": OTHER, "pattern": PAIR, **dict.fromkeys(("mean", "top", "pick", "prod"), SHARED)}
 
 
+class TooLarge(EpsformerError):
+    """A program passes one of its limits."""
+
+
 class Recorder:
     def __init__(self, tokens: int, graph: Graph | None = None) -> None:
         self.tokens, self.graph = tokens, graph
@@ -49,7 +53,7 @@ class Recorder:
         if name not in self.steps:
             self._terms += sum(len(form.terms) for form in args)
             if len(self.steps) >= MAX_STEPS or self._terms > MAX_TERMS:
-                raise EpsformerError(
+                raise TooLarge(
                     f"the function is too large for a circuit: the limit is {MAX_STEPS:,} "
                     f"operations a token, on {MAX_TERMS:,} terms in all. Sorting tokens and "
                     "working on pairs of them repeat operations for each token"
@@ -70,7 +74,7 @@ class Recorder:
     def require_positions(self, count: int) -> None:
         """Refuse before the work, if ``count`` tokens are too many to tell apart."""
         if count * self.tokens > MAX_POSITIONS:
-            raise EpsformerError(
+            raise TooLarge(
                 f"the function is too large for a circuit: it handles {count:,} of its "
                 f"{self.tokens:,} tokens one by one, and those two numbers may multiply to "
                 f"at most {MAX_POSITIONS:,}"

@@ -17,6 +17,7 @@ from epsformer.model.plan import Plan
 from epsformer.problem import Problem
 from epsformer.problem.architecture import WIDE_HEADS, WIDE_UNITS
 from epsformer.problem.limits import MAX_HEAD_SIZE
+from epsformer.program.recorder import TooLarge
 from epsformer.progress import Progress, silent
 
 FEW_TOKENS = 32  # up to this many, picks are worth trying when heads fall short
@@ -61,27 +62,26 @@ def _attempts(problem: Problem) -> Iterator[Attempt]:
         bits=Arithmetic(problem.dtype).bits,
         slack=max(problem.eps / 64, math.ulp(0)),
     )
-    ops = {step.op for step in program.steps}
-    plain = problem.tokens > 1 and problem.positions
+    ops, few = {step.op for step in program.steps}, problem.tokens <= FEW_TOKENS
+    plain = replace(style, expands=False, attends=not (few and problem.positions))
     try:
         first = Attempt(problem, program, style)
-    except EpsformerError as refusal:  # ranges are tighter token by token than through a head
-        if not (plain and ops & {"total", "mix", "sort", "pick"} and problem.tokens <= FEW_TOKENS):
+    except EpsformerError as refusal:  # ranges are tighter token by token, and for whole products
+        moving = ops & {"total", "mix", "sort", "pick"} or ("mean" in ops and style.units > 4)
+        if not moving or isinstance(refusal, TooLarge):
             raise
         try:
-            first = Attempt(problem, program, style := replace(style, attends=False))
+            first = Attempt(problem, program, style := plain)
         except EpsformerError:
             raise refusal from None
     yield first
     for room in (32, 4) if style.units > 32 else (4,):
-        yield first.restyled(style := replace(style, careful=True, room=room))
-    inexact = any(step.op == "unknown" for step in first.program.steps) and "prod" in ops
-    picks = style.attends and problem.tokens <= FEW_TOKENS
-    if plain and (inexact or picks):
-        try:
-            style = replace(style, slack=0.0 if inexact else style.slack, attends=not picks)
-            last = Attempt(problem, program, style)
-        except EpsformerError:  # too many tokens for that: the first floor stands
-            return
-        if last.log != first.log:
-            yield last
+        yield first.restyled(replace(style, careful=True, room=room))
+    inexact = "prod" in ops and any(step.op == "unknown" for step in first.program.steps)
+    slack = 0.0 if inexact and problem.positions else style.slack
+    try:
+        last = Attempt(problem, program, replace(plain, careful=True, room=4, slack=slack))
+    except EpsformerError:  # too many tokens for that: the first floor stands
+        return
+    if last.log != first.log:
+        yield last

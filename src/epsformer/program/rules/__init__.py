@@ -36,7 +36,7 @@ _RULES: tuple[Callable[..., Form], ...] = (
     *(products.product_by_picks, products.product_by_means),
     softmax.shift_scores,
     *(sorting.sort_by_network, sorting.sort_by_head),
-    *(sums.unroll, sums.separate_sum, sums.hold),
+    *(sums.unroll, sums.separate_sum, sums.factor_mean, sums.hold),
 )
 RULES = {rule.__name__: rule for rule in _RULES}
 

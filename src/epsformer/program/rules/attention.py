@@ -131,7 +131,7 @@ def _head(site: Site, weights: Matrix | None, parts: list[Part]) -> tuple[Focus,
                 far = allowed & (gap > 1.001 * (FAINT + 2 * up(_size(site, scores))))
                 allowed, faint = allowed & ~far, bool(far.any())
                 weights = None if allowed.all() else Matrix.of(allowed)
-            bias = bias.where(allowed)
+            bias = bias.where(allowed) if np.ptp(bias.index[allowed]) else None
         for k, (query, key, matrix) in enumerate(scores):
             if matrix:
                 numbers = np.unique(matrix.index[allowed])

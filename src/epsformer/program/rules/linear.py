@@ -95,7 +95,7 @@ def scale_mix(site: Site) -> Form:
 
 
 def split_position(site: Site, bits: int) -> Form:
-    """a · d = Σ c · (a · mask), where the masks are those of d's distinct values or of its bits.
+    """a · d = a · min(d) + Σ c · (a · mask), with masks for d's distinct values or for its bits.
 
     Beyond ``bits`` bits, what is left of d stays as a factor.
     """
@@ -104,7 +104,8 @@ def split_position(site: Site, bits: int) -> Form:
     algebra = site.algebra
     for a, b in (site.args, site.args[::-1]):
         if table := algebra.table(b):
-            parts, rest = [], list(table)
+            least = min(table)
+            parts, rest = [(least, a)], [value - least for value in table]
             for weight, mask in masks(table, bits):
                 values = [ONE if bit else ZERO for bit in mask]
                 parts.append((weight, algebra.multiply(a, algebra.position(values))))

@@ -14,6 +14,7 @@ from epsformer.program.steps import OTHER, OWN, PAIR, SHARED
 
 MAX_PARTS = 4_096
 MAX_DEGREE = 16
+SHARED_DEGREE = 2  # levels of products in which to look for shared factors
 UNIT = constant(ONE)
 
 
@@ -49,6 +50,20 @@ def separate(algebra: Pairs, form: Form, depth: int = 0) -> list[Part]:
             parts += (part._replace(query=part.query.scaled(pairs[name])) for part in product)
         else:
             raise Inapplicable("the value is a polynomial in the two tokens' values")
+    return merged(algebra, parts)
+
+
+def separate_shared(algebra: Pairs, form: Form, depth: int = 0) -> list[Part]:
+    """Parts that add up to one token's ``form``, whose queries are shared by all tokens."""
+    shared, own = algebra.split(form)
+    parts = [Part(shared, UNIT)]
+    for name in sorted(own.terms):
+        step, found = algebra.steps[name], [Part(UNIT, Form.of(name))]
+        if step.op in ("product", "square") and depth < SHARED_DEGREE:
+            factors = [separate_shared(algebra, arg, depth + 1) for arg in step.args]
+            if any(part.query.terms for factor in factors for part in factor):
+                found = multiplied(algebra, factors[0], factors[-1])
+        parts += (part._replace(query=part.query.scaled(own.terms[name])) for part in found)
     return merged(algebra, parts)
 
 

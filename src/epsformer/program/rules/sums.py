@@ -6,20 +6,20 @@ from epsformer.program.form import Form
 from epsformer.program.lines import reduce_line
 from epsformer.program.rewrite import Site
 from epsformer.program.rules.causal import start
-from epsformer.program.rules.separation import separate
+from epsformer.program.rules.separation import separate, separate_shared
 
 
 def unroll(site: Site) -> Form:
     """Σ_i a(j, i) = a(j, 0) + a(j, 1) + ..., and likewise the maximum.
 
-    On fewer tokens the later terms must be 0.
+    On fewer tokens the later terms must be 0, and for the maximum so must the first.
     """
     site.expect("total", "peak")
     algebra = site.algebra
     columns = algebra.columns(site.args[0], range(algebra.tokens))
     if algebra.varying:
         masked = all(start(algebra, column) >= i for i, column in enumerate(columns))
-        algebra.require_any_length(masked and site.op == "total")
+        algebra.require_any_length(masked and (site.op == "total" or columns[0] == Form()))
     return reduce_line(algebra, "sum" if site.op == "total" else "max", columns)
 
 
@@ -31,6 +31,14 @@ def separate_sum(site: Site) -> Form:
         pooled = algebra.mix(matrix, key) if matrix else algebra.mean(key).scaled(Q(algebra.count))
         terms.append(algebra.multiply(query, pooled))
     return total(terms)
+
+
+def factor_mean(site: Site) -> Form:
+    """mean(Σ s · a) = Σ s · mean(a), for shared factors s, once products are multiplied out."""
+    site.expect("mean")
+    algebra = site.algebra
+    parts = separate_shared(algebra, site.args[0])
+    return total(algebra.multiply(shared, algebra.mean(own)) for shared, own, _ in parts)
 
 
 def hold(site: Site, longest: int) -> Form:

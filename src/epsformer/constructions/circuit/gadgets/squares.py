@@ -56,7 +56,7 @@ def plan_folds(terms: Terms, tolerance: float, room: int) -> list[list[Fold]]:
 
     The blocks are as few as ``room`` units allow, and then the units as few as those blocks allow.
     """
-    low, high = max(min(room, 4) // len(terms) - 1, 0), max(room // len(terms), 1)
+    low, high = max(min(room, 4) // len(terms), 2) - 1, max(room // len(terms), 2)
     best = _folds(terms, tolerance, high)
     while high - low > 1:
         trial = _folds(terms, tolerance, middle := (low + high) // 2)
@@ -117,13 +117,16 @@ def add_squares(
     blocks = plan_folds(terms, tolerance, kit.room)
     rest = sum(w * fold.w * fold.w / 2 for w, fold in zip(weights, blocks[-1], strict=True))
     moves: list[Feed] = []
+    labels: dict[int, str] = dict.fromkeys(scratch, f"fold for {kit.subject}")
     for folds in blocks:
         groups = [
             fold.units(y + Form.of(s) if moves else y, weight, s, row)
             for fold, y, weight, s in zip(folds, forms, weights, scratch, strict=True)
         ]
-        last = folds is blocks[-1]
-        labels: dict[int, str] = dict.fromkeys(scratch, f"fold for {kit.subject}")
-        labels[row] = (label or kit.subject) if last else f"part of {kit.subject}"
-        moves.append(kit.netlist.feed(groups, labels, {row: constant + rest} if last else None))
+        turns = [groups]
+        if sum(map(len, groups)) > kit.room:  # one unit alone shortens nothing, so they take turns
+            turns = [[units * (units is own) for units in groups] for own in groups]
+        for turn in turns:
+            moves.append(kit.netlist.feed(turn, labels | {row: f"part of {kit.subject}"}))
+    moves[-1].bias, moves[-1].rows = {row: constant + rest}, labels | {row: label or kit.subject}
     return {"row": row, "scratch": scratch, "moves": moves}

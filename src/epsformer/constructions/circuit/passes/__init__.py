@@ -16,6 +16,7 @@ PASSES = [
     pointwise.branches,
     tokens.attention,
     tokens.pairs,
+    tokens.means,
     tokens.sorting,
     tokens.linear_maps,
     pointwise.powers,

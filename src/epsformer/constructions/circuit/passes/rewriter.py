@@ -27,6 +27,7 @@ class Style:
     bits: int  # of a weight's significand
     slack: float  # the error that a product over the tokens may trade; 0 goes token by token
     attends: bool = True  # whether to use real heads, where picks would do too
+    expands: bool = True  # whether to multiply out products, which may then cancel
     careful: bool = False  # see `Kit`
     room: int | None = None  # the most units of a block that one gadget takes
 

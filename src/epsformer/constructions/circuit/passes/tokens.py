@@ -1,5 +1,6 @@
 """Passes over whatever moves values between tokens."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from epsformer.constructions.circuit.gadgets import patterns
@@ -45,9 +46,27 @@ def pairs(rewriter: Rewriter, style: Style) -> None:
         unrolled = sum(algebra.steps[name].kind == PAIR for name in algebra.cone(site.args))
         return algebra.varying or 2 * len(result.terms) <= algebra.tokens * unrolled
 
-    if style.attends:
+    if style.expands:
         rewriter.apply(["total"], lambda _: [["separate_sum"]], accept)
     rewriter.everywhere(["total", "peak"], "unroll", last=True)
+
+
+def means(rewriter: Rewriter, style: Style) -> None:
+    """Shared factors leave a mean if that shortens the chain of products, as in a descent."""
+    levels: dict[str, int] = {}
+
+    def level(site: Site, form: Form) -> int:
+        steps = site.algebra.steps
+        for name in site.algebra.cone([form]) if form.terms.keys() - levels.keys() else ():
+            below = max((levels[v] for v in steps[name].operands), default=0)
+            levels[name] = below + (steps[name].op in ("square", "product", "curve"))
+        return max((levels[name] for name in form.terms), default=0)
+
+    def accept(site: Site, result: Form) -> bool:
+        return len(result.terms) <= 16 and level(site, result) < level(site, site.args[0])
+
+    if style.expands and style.units > 4 and rewriter.has("product"):
+        rewriter.apply(["mean"], lambda _: [["factor_mean"]], accept)
 
 
 def sorting(rewriter: Rewriter, style: Style) -> None:
@@ -89,8 +108,15 @@ def causal_picks(rewriter: Rewriter, style: Style) -> None:
 def many_picks(rewriter: Rewriter, style: Style) -> None:
     """A head for each token takes many blocks. One large uniform head can carry them all."""
     program = rewriter.program
-    picks = [step.detail for step in program.steps[: program.live] if step.op == "pick"]
-    by_heads = len(set(picks)) / style.heads
-    by_mean = 1 + len(picks) / min(style.units, style.heads * style.head_size)
-    if style.attends and not rewriter.region.varying and by_mean + 1 <= by_heads:
-        rewriter.everywhere(["pick"], "pick_by_mean")
+    picks = [(k, step) for k, step in enumerate(program.steps[: program.live]) if step.op == "pick"]
+    counts = Counter(tuple(step.args[0].terms) for _, step in picks)
+    many = {k: step.detail for k, step in picks if counts[tuple(step.args[0].terms)] > style.heads}
+    by_heads = len(set(many.values())) / style.heads
+    by_mean = 1 + len(many) / min(style.units, style.heads * style.head_size)
+    if (
+        style.attends
+        and style.units > 4
+        and not rewriter.region.varying
+        and by_mean + 1 <= by_heads
+    ):
+        rewriter.apply(["pick"], lambda site: [["pick_by_mean"]] * (site.index in many))
