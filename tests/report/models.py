@@ -27,6 +27,14 @@ CASES = {
     "circuit": ("c = x - mean(x); c/sqrt(mean(c*c) + 0.1)", dict(tokens=8, eps=1e-6)),
     "circuit, where": ("1/sum(x*x)", dict(tokens=2, eps=1e-3, where="sum(x*x) >= 0.25")),
     "float32": ("x*x[0]", dict(tokens=3, features=2, eps=1e-3, dtype="float32")),
+    "attention": (
+        "softmax(x @ x.T, axis=1) @ x",
+        dict(tokens=12, features=2, eps=1e-6, architecture="wide"),
+    ),
+    "causal": (
+        "tanh(cumsum(x, axis=0))",
+        dict(tokens=range(2, 13, 2), eps=1e-4, architecture="wide", causal=True),
+    ),
     "many tokens": ("x - max(x)", dict(tokens=200, eps=1e-3)),
     "far from 0": ("x - mean(x)", dict(tokens=4, eps=1e-6, domain=(1000, 1000.01))),
     "proof": ("x*sum(x)", dict(tokens=2, mesh=6, method="proof", domain=(0, 1))),

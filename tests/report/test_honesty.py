@@ -108,7 +108,9 @@ def test_a_row_of_an_old_file_keeps_no_name_that_is_past(name):
     assert_names_keep_their_values(data)
 
 
-@pytest.mark.parametrize("name", ["proof", "proof, positions", "compact, where", "table"])
+@pytest.mark.parametrize(
+    "name", ["proof", "proof, positions", "compact, where", "table", "circuit", "float32", "causal"]
+)
 def test_a_row_is_named_for_what_it_holds_after_each_block(name):
     assert_names_keep_their_values(model(name).data)
     assert model(name).data.labels and "changed since" not in str(model(name).data.labels)
@@ -124,7 +126,7 @@ def assert_names_keep_their_values(data):
             if name == "0":
                 assert state[:, row] == pytest.approx(0, abs=1e-9)
             elif (
-                not name.startswith(("on the way", "clearing", "scratch"))
+                not name.startswith(("on the way", "clearing", "scratch", "part of", "fold for"))
                 and "changed since" not in name
             ):
                 assert (seen.setdefault((row, name), state[:, row]) == state[:, row]).all(), name

@@ -93,9 +93,7 @@ def _node(members: list[tuple[Key, str]]) -> dict[str, Any]:
     heads = sum(key[2] >= 0 for key, _ in members)
     blocks = f"block {start:,}" if start == last else f"blocks {start:,} to {last:,}"
     about = f"The ReLU units of {blocks}."
-    if len(members) == heads == 1:
-        about = f"Head {head} of {blocks}."
-    elif heads:
+    if heads:
         units = ", and ReLU units," * (heads < len(members))
         about = f"{counted(heads, 'head')}{units} in {blocks}."
     return {

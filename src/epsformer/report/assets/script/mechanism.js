@@ -41,7 +41,7 @@ class Mechanism {
   showNode(pane, { name, about, start, stop, attends, head, variables }) {
     const { view } = this;
     add(pane, "h3", name, "name");
-    add(pane, "p", about, "aside");
+    if (head === null) add(pane, "p", about, "aside");
     const blocks = attends ? attendingIn(view.run, start, stop) : [];
     if (attends && !blocks.length) add(pane, "p", "The page has no room for this block's patterns.", "aside");
     else if (head !== null) addPatterns(add(pane, "div", "", "patterns"), view, start, head);

@@ -60,7 +60,7 @@ class Numbers {
     if (table) return table.inputs[Math.floor(Math.random() * table.inputs.length)];
     const draw = (token, feature) => {
       const [lo, hi] = [page.region.lo, page.region.hi].map((end) => entryOf(end, token, feature));
-      const value = Number((lo + (hi - lo) * Math.random()).toPrecision(page.digits - 2));
+      const value = Number((lo + (hi - lo) * Math.random()).toPrecision(page.digits - 1));
       return readNumber(page, String(Math.min(hi, Math.max(lo, value))));
     };
     for (let tries = 1; ; tries++) {

@@ -1,7 +1,6 @@
 // Attention patterns: a row for each token that reads, and a column for each token that is read.
 
 const MAX_TABULATED = 9; // tokens; more are drawn as a picture
-const MAX_TICKS = 33;
 const PURPLE = [112, 66, 190];
 
 const shareText = (share) => (share < 5e-3 ? "0" : share > 0.995 ? "1" : share.toFixed(2));
@@ -31,13 +30,17 @@ function addPatternTable(figure, weights, labels) {
 function addPatternPicture(figure, weights, labels, first) {
   const count = weights.length;
   const picture = add(figure, "div", "", "picture");
-  const step = Math.ceil(count / MAX_TICKS);
+  picture.style.setProperty("--label", `${Math.min(12, largest(labels.map((label) => label.length))) + 1}ch`);
+  picture.style.setProperty("--words", first ? Math.min(count, 65) : 0); // which get room for all their labels
+  const canvas = Object.assign(add(picture, "canvas"), { width: count, height: count });
+  const pitch = parseFloat(getComputedStyle(picture).fontSize) * (first ? 0.8 : 1.5);
+  const step = Math.ceil((count * pitch) / (canvas.clientWidth || 1));
   for (const side of ["columns", "rows"]) {
     const axis = add(picture, "div", "", side);
-    for (let j = 0; j < count; j += step) add(axis, "span", labels[j]).style.setProperty("--at", `${(100 * (j + 0.5)) / count}%`);
+    for (let j = 0; j < count; j += step) {
+      add(axis, "span", labels[j], labels[j].length > 1 || !first ? "long" : "").style.setProperty("--at", `${(100 * (j + 0.5)) / count}%`);
+    }
   }
-  picture.style.setProperty("--label", `${Math.min(12, largest(labels.map((label) => label.length))) + 1}ch`);
-  const canvas = Object.assign(add(picture, "canvas"), { width: count, height: count });
   const image = new ImageData(count, count);
   const top = largest(weights.map(largest));
   weights.forEach((row, j) => row.forEach((share, i) => image.data.set([...PURPLE, 12 + 243 * Math.sqrt(share / top)], 4 * (j * count + i))));
