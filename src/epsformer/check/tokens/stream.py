@@ -159,13 +159,13 @@ class Stream:
         return Reading(constant, found, start, SLACK * drift, rounding, relief, seen)
 
     def _locate(self, step: int) -> tuple[int, tuple[NDArray[np.int64], int] | None]:
-        """The part that ``step`` is, or is a chain of maps of, and its value for each of that's."""
+        """The part that ``step`` is, or is unnamed maps of, and its value for each of that's."""
         if step in self.parts:
             return step, None
         root, count = step, len(self.sets.values(step)) if self.sets.is_map(step) else 0
         places = np.arange(count)
         while root not in self.parts:
-            if not self.sets.is_map(root):
+            if not self.sets.is_map(root) or root in self.sets.names:
                 return step, None
             entries = self.sets.steps[root].detail.entries
             root, places = self.sets.args[root][0], np.append(places, UNDEFINED)[entries]

@@ -22,7 +22,6 @@ from epsformer.check.tokens.scores import bound_scores
 from epsformer.check.tokens.stream import Stream, Write
 from epsformer.errors import CheckError
 from epsformer.model.data import ModelData
-from epsformer.program.tokens import TokenProgram
 from epsformer.program.tokens.details import HEADS
 
 
@@ -39,7 +38,8 @@ class Walk:
     """``mechanisms`` has an entry for each claimed step, and under None the read-out's."""
 
     def __init__(self, data: ModelData, centred: bool = False) -> None:
-        program: TokenProgram = data.problem.token_program
+        if (program := data.problem.token_program) is None:
+            raise CheckError("the model has no token program")
         self.program, self.weights, self.sets = program, data.weights, program.sets
         w, problem = data.weights, data.problem
         if w.embed is None or w.unembed is None:

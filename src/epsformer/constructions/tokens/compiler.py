@@ -90,7 +90,8 @@ def drafts(problem: Problem) -> Iterator[tuple[ModelData | None, bool]]:
 
 
 def _draft(problem: Problem, style: Style) -> tuple[ModelData, bool]:
-    program: TokenProgram = problem.token_program
+    program = problem.token_program
+    assert program is not None
     sets, units = program.sets, problem.architecture.units or WIDE_UNITS
     layout = Layout(sets, style, problem.dtype, units)
     factors, outputs = _read_out(layout, program)

@@ -58,14 +58,14 @@ def _factor(layout: Layout, step: int, selector: int) -> _Factors:
             name, "numbers in its scores", min(relation.shape) * max(chosen.shape), MAX_FEATURES
         )
     if equality:
-        taken = relation.any(axis=0)
+        taken = np.count_nonzero(relation, axis=0) > 0
         points = code(int(taken.sum()), layout.style)
         k = np.zeros((len(taken), points.rows.shape[1]))
         k[taken] = points.rows
         q = k[relation.argmax(axis=1)] * relation.any(axis=1)[:, None]
         match, margin = points.match, points.margin
     else:
-        by_key, by_query = ~relation.all(axis=0), ~relation.all(axis=1)
+        by_key, by_query = (np.count_nonzero(~relation, axis=k) > 0 for k in (0, 1))
         if by_key.sum() <= by_query.sum():
             q, k = relation[:, by_key] - 1.0, np.eye(len(by_key))[:, by_key]
         else:

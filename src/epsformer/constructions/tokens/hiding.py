@@ -8,7 +8,7 @@ import numpy as np
 
 from epsformer.check.tokens import derive
 from epsformer.constructions.tokens.codes import Array
-from epsformer.constructions.tokens.compiler import drafts
+from epsformer.constructions.tokens.compiler import build, drafts
 from epsformer.errors import CheckError, EpsformerError
 from epsformer.model.certificate import format_bound
 from epsformer.model.data import ModelData, RowLabel, Stage
@@ -23,7 +23,8 @@ _ROWS, _HEADS, _UNITS = 8, 2, 16  # added for decoys, which also take every idle
 def disguise(data: ModelData, seed: int) -> ModelData:
     """The same function with a new certificate.
 
-    Dense weights round more. Where that is too much for these ones, a sturdier build is disguised.
+    Dense weights round more. If that is too much for these ones, a sturdier build is disguised,
+    and if float32 is too coarse for that too, the result is in float64.
     """
     seed = whole_number("seed", seed, 0, MAX_SEED)
     derive(data)
@@ -38,10 +39,9 @@ def disguise(data: ModelData, seed: int) -> ModelData:
         if data.problem.eps is None or certificate.bound <= data.problem.eps:
             return replace(hidden, certificate=certificate)
         fault = f"the error is only within {format_bound(certificate.bound)}"
-    advice = '; compile it with dtype="float64"' * (data.problem.dtype == "float32")
-    raise EpsformerError(
-        f"{data.problem.dtype} has too few bits for this model in a dense basis ({fault}){advice}"
-    )
+    if data.problem.dtype == "float32":
+        return disguise(build(replace(data.problem, dtype="float64", architecture=WIDE)), seed)
+    raise EpsformerError(f"float64 has too few bits for this model in a dense basis ({fault})")
 
 
 def _hidden(data: ModelData, rng: np.random.Generator) -> ModelData:

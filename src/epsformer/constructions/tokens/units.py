@@ -21,6 +21,7 @@ from epsformer.program.tokens.limits import check_size
 from epsformer.program.tokens.values import classes
 
 MAX_UNITS = 2**15  # of one table
+_MOST_SPARSE = 2**11  # a sparse style saves too few roundings to be worth trying with more
 _LIFT = 0.25  # keeps a copying unit this far from its kink
 _MANY_CASES = 4_096  # beyond which the checker is told how to merge them
 
@@ -66,7 +67,7 @@ def ramps(layout: Layout, step: int, line: Line, terms: Sequence[Wanted]) -> Emi
         quarter = (line.right - line.left) / 4
         knots = np.array([line.left + quarter, line.right - quarter]).astype(layout.dtype)
         widths = np.maximum(knots[1].astype(np.float64) - knots[0], quarter)
-        units = []
+        units: list[Unit] = []
         for (a, b), write in zip(
             knots.T.tolist(), _writes(rows, line.rises / widths[:, None]), strict=True
         ):
@@ -121,7 +122,7 @@ def _writes(rows: dict[int, str], weights: Array) -> list[Vector]:
 
 def _check_units(layout: Layout, step: int, units: int, features: int) -> None:
     name = repr(layout.sets.name(step))
-    check_size(name, "units", units, MAX_UNITS)
+    check_size(name, "units", units, _MOST_SPARSE if layout.style.sparse else MAX_UNITS)
     check_size(name, "weights in its units", units * features, MAX_FEATURES)
 
 

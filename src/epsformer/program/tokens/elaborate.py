@@ -44,8 +44,7 @@ def elaborate(sop: Any, vocab: Iterable[Value], tokens: int, causal: bool) -> To
         )
         output = writer.table([output], results)
     output = writer.as_number(output) if numerical else writer.coded(output)
-    sets = writer.pruned(output)
-    return TokenProgram(sets, output if output <= INDICES else len(sets.steps) - 1, numerical)
+    return TokenProgram(*writer.pruned(output), numerical)
 
 
 def _kind(node: Any) -> type[rasp.RASPExpr]:
@@ -78,6 +77,7 @@ class _Reader:
     def _selector(self, node: Any, kind: type, args: list[Any], step: str) -> list[selection.Atom]:
         writer = self.writer
         if kind is rasp.Select:
+            writer.compared.update(args)
             if type(node.predicate).__name__ == "Comparison" and node.predicate.value == "True":
                 return [selection.atom(None, None, np.ones((1, 1), np.int8))]
             entries = relate(step, node.predicate, *map(self.sets.values, args))

@@ -26,10 +26,10 @@ class _Calls:
         self.error: Exception | None = None
 
     def __call__(self, arguments: Sequence[tuple[Value, ...]]) -> list[Any]:
-        results = []
+        results, f = [], self.f
         for argument in arguments:
             try:
-                results.append(self.f(*argument))
+                results.append(f(*argument))
             except Exception as error:
                 self.error = self.error or error
                 results.append(math.nan)
@@ -52,15 +52,17 @@ def tabulate(step: str, f: Callable[..., Any], *operands: Sequence[Value]) -> Ta
     combinations = itertools.product(*operands)
     while chunk := list(itertools.islice(combinations, _CHUNK)):
         results = calls(chunk)
-        if not set(map(type, results)) <= {bool, float, str, type(None), int}:
+        kinds = set(map(type, results))
+        if not kinds <= {bool, float, str, type(None), int}:
             results = _plain(step, results)
-        mixed = set(map(type, results)) != {int}
-        keys = list(map(identity, results)) if mixed else list(zip(itertools.repeat(int), results))
-        for key, value in dict(zip(keys, results, strict=True)).items():
-            if key not in places:
-                places[key] = UNDEFINED if is_nan(value) else len(values)
+        keys = results if kinds in ({int}, {str}) else list(map(identity, results))
+        found = dict(zip(keys, results, strict=True))
+        for key, value in found.items():
+            if (known := identity(value)) not in places:
+                places[known] = UNDEFINED if is_nan(value) else len(values)
                 values += _plain(step, [value] * (not is_nan(value)))
-        entries += map(places.__getitem__, keys)
+            found[key] = places[known]
+        entries += map(found.__getitem__, keys)
         limits.check_size(step, "values", len(values), limits.MAX_VALUES)
     if not values or (calls.error and values == [None]):
         raise calls.refusal()

@@ -18,6 +18,7 @@ ANALOGUE = (*REALS, "count")  # steps that a network holds as one number, with n
 class Writer:
     def __init__(self, sets: Sets) -> None:
         self.sets = sets
+        self.compared: set[int] = set()  # by a selector, even one that makes no difference
         self._known: dict[Any, int] = {}
 
     def add(self, op: str, args: Sequence[int], detail: Any, name: str | None = None) -> int:
@@ -32,7 +33,7 @@ class Writer:
         return self._known[key]
 
     def table(self, args: Sequence[int], table: Table, name: str | None = None) -> int:
-        """Two maps of one step give a map of that step. A named map absorbs an unnamed table."""
+        """Unnamed maps merge into the map that reads them, and a named one absorbs any table."""
         sets = self.sets
         if len(args) == 2:
             (x, xs), (y, ys) = (sets.origin(arg, named=False) for arg in args)
@@ -45,7 +46,7 @@ class Writer:
         if name is not None and sets.op(root) == "table" and root not in sets.names:
             inner = np.append(entries, UNDEFINED)[sets.steps[root].detail.entries]
             args, table = sets.args[root], tidy(table.values, inner)
-        elif sets.op(root) in ANALOGUE:
+        else:
             args, table = [root], tidy(table.values, entries)
         if not table.values:
             raise EpsformerError(f"step {name or 'map'!r} is defined on no value")
@@ -62,10 +63,10 @@ class Writer:
         """A step with the same values, which a network can hold as they are."""
         return self.coded(index) if self.sets.op(index) == "count" else index
 
-    def pruned(self, output: int) -> Sets:
-        """The steps that ``output`` needs, ending with it. A repeated name gets a number."""
-        old, needed = self.sets, {output}
-        for index in range(output, INDICES, -1):
+    def pruned(self, output: int) -> tuple[Sets, int]:
+        """The steps that are used, and the output's new place. A repeated name gets a number."""
+        old, needed = self.sets, {output, *self.compared}
+        for index in range(max(needed), INDICES, -1):
             if index in needed:
                 needed.update(old.args[index])
         new = Sets(old.values(0), old.tokens, old.causal)
@@ -79,4 +80,4 @@ class Writer:
                 taken.add(name := next(text for text in numbered if text not in taken))
             step, args = old.steps[index], [places[arg] for arg in old.args[index]]
             places[index] = new.add(step.op, args, step.detail, name)
-        return new
+        return new, places[output]
