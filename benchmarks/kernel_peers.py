@@ -149,8 +149,8 @@ def jax_jit(weights: Weights, outputs: int, x: np.ndarray) -> Variants:
         return jax.lax.map(partial(tile, affine, trimmed), tiles).reshape(len(x), tokens, outputs)
 
     variants = [(matmul, False, (64, 128, 512)), (reduction, False, (128,))]
-    if is_wide(weights):
-        variants = [(matmul, False, (128,)), (matmul, True, (64, 256)), (reduction, True, (64,))]
+    if is_wide(weights):  # whole matrices are over ten times slower
+        variants = [(matmul, True, (64, 256)), (reduction, True, (64,))]
     for affine, trimmed, columns in variants:
         for samples in tile_sizes(len(x), tokens, columns):
             run = jax.jit(partial(whole, affine, trimmed, samples)).lower(x).compile()

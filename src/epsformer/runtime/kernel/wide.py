@@ -86,13 +86,10 @@ def merged(by_rows: dict[tuple[int, ...], list[int]]) -> dict[tuple[int, ...], l
 def add_ramps(
     listing: Listing, block: int, form: Array, biases: Array, w_2: Array, target: int
 ) -> None:
-    """The units go in the order in which they turn on. One that writes 0 makes their count even."""
-    read, order = np.flatnonzero(form), np.argsort(-biases, kind="stable")
-    count = len(order) + len(order) % 2
+    read, count = np.flatnonzero(form), len(biases)
     lines = np.zeros((1 + len(read) + count, p.LINE), listing.dtype)
     rows, units = np.zeros(len(lines), np.int32), lines[1 + len(read) :]
     lines[1 : 1 + len(read), 0], rows[1 : 1 + len(read)] = form[read], listing.stream[read]
-    units[: len(order), : len(w_2)] = w_2.T[order]
-    units[: len(order), UNITS], units[-1, UNITS] = biases[order], biases.min()
+    units[:, : len(w_2)], units[:, UNITS] = w_2.T, biases
     new = listing.add_packed(np.array([block]), p.RAMPS, np.array([len(lines)]), lines, rows)
     new["row"], new["reads"], new["writes"], new["count"] = target, len(read), len(w_2), count

@@ -46,42 +46,67 @@ def put(kind: int, tile: Any, place: int, total: Any, zero: Any) -> None:
 
 @internal
 def ramps(operation: Any, lines: Any, rows: Any, tile: Any, stride: int, columns: int) -> None:
-    """With one or two sums, odd and even units are added apart, so that no addition waits."""
-    reads, writes, size = intp(operation.reads), operation.writes, operation.count * LINE
+    """Each number of sums gets loops of its own. One or two leave registers for a second vector."""
+    lanes, writes = lane_count(tile), operation.writes
+    paired = (columns + lanes - 1) // (2 * lanes) * 2 * lanes
+    if writes == 1:
+        two_vectors(operation, intp(1), lines, rows, tile, stride, paired)
+        one_vector(operation, intp(1), lines, rows, at(tile, paired), stride, columns - paired)
+    elif writes == 2:
+        two_vectors(operation, intp(2), lines, rows, tile, stride, paired)
+        one_vector(operation, intp(2), lines, rows, at(tile, paired), stride, columns - paired)
+    elif writes == 3:
+        one_vector(operation, intp(3), lines, rows, tile, stride, columns)
+    else:
+        one_vector(operation, intp(4), lines, rows, tile, stride, columns)
+
+
+@inlined
+def one_vector(
+    operation: Any, writes: int, lines: Any, rows: Any, tile: Any, stride: int, columns: int
+) -> None:
+    reads, count, zero = intp(operation.reads), operation.count, splat(lines[ZERO])
     units, out = at(lines, (1 + reads) * LINE), at(tile, operation.row * stride)
-    zero = splat(lines[ZERO])
     for j in range(0, columns, lane_count(tile)):
         v = read_one(reads, lines, rows, at(tile, j), stride)
         a = b = c = d = zero
-        i = 0
-        if writes == 1:
-            while i < size:
-                w, u = at(units, i), at(units, i + LINE)
-                a = fma(splat(w[0]), ramp(w, v, zero), a)
-                b = fma(splat(u[0]), ramp(u, v, zero), b)
-                i += 2 * LINE
-            store(out, j, add(a, b))
-        elif writes == 2:
-            while i < size:
-                w, u = at(units, i), at(units, i + LINE)
-                h = ramp(w, v, zero)
-                a, c = fma(splat(w[0]), h, a), fma(splat(w[1]), h, c)
-                h = ramp(u, v, zero)
-                b, d = fma(splat(u[0]), h, b), fma(splat(u[1]), h, d)
-                i += 2 * LINE
-            store(out, j, add(a, b))
-            store(out, stride + j, add(c, d))
-        else:
-            while i < size:
-                w = at(units, i)
-                h = ramp(w, v, zero)
-                a, b = fma(splat(w[0]), h, a), fma(splat(w[1]), h, b)
-                c, d = fma(splat(w[2]), h, c), fma(splat(w[3]), h, d)
-                i += LINE
-            store(out, (writes - 1) * stride + j, d)  # of three sums, c takes its place
-            store(out, j, a)
+        for i in range(count):
+            w = at(units, i * LINE)
+            h = ramp(w, v, zero)
+            a, b = fma(splat(w[0]), h, a), fma(splat(w[1]), h, b)
+            c, d = fma(splat(w[2]), h, c), fma(splat(w[3]), h, d)
+        store(out, j, a)
+        if writes > 1:
             store(out, stride + j, b)
+        if writes > 2:
             store(out, 2 * stride + j, c)
+        if writes > 3:
+            store(out, 3 * stride + j, d)
+
+
+@inlined
+def two_vectors(
+    operation: Any, writes: int, lines: Any, rows: Any, tile: Any, stride: int, columns: int
+) -> None:
+    """The same steps as `one_vector`, side by side, so that no addition waits for the last."""
+    reads, count, zero = intp(operation.reads), operation.count, splat(lines[ZERO])
+    units, out = at(lines, (1 + reads) * LINE), at(tile, operation.row * stride)
+    lanes = lane_count(tile)
+    for j in range(0, columns, 2 * lanes):
+        u = v = a = b = c = d = zero
+        for i in range(1, 1 + reads):
+            weight, z = splat(lines[i * LINE]), at(tile, rows[i] * stride + j)
+            u, v = fma(weight, load(z, 0), u), fma(weight, load(z, lanes), v)
+        for i in range(count):
+            w = at(units, i * LINE)
+            g, h = ramp(w, u, zero), ramp(w, v, zero)
+            a, b = fma(splat(w[0]), g, a), fma(splat(w[1]), g, b)
+            c, d = fma(splat(w[0]), h, c), fma(splat(w[1]), h, d)
+        store(out, j, a)
+        store(out, j + lanes, c)
+        if writes > 1:
+            store(out, stride + j, b)
+            store(out, stride + j + lanes, d)
 
 
 @inlined
