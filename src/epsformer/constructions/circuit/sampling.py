@@ -20,6 +20,11 @@ class Sampler:
     evaluate: Callable[[Array], Array]
     landmarks: Array
 
+    def between(self, start: float, stop: float) -> Array:
+        """The landmarks strictly between the two."""
+        first = np.searchsorted(self.landmarks, start, "right")
+        return self.landmarks[first : np.searchsorted(self.landmarks, stop)]
+
 
 def sampler(curve: Curve, support: Sequence[Span], goal: float) -> Sampler:
     """An expression is read from the Taylor models that the checker will use, as floats may fail.
@@ -34,7 +39,7 @@ def sampler(curve: Curve, support: Sequence[Span], goal: float) -> Sampler:
     if not cells or not all(cell.error <= goal for cell in cells):
         raise FloatingPointError("the curve needs too many pieces")
     cells = [cell for cell in cells if cell.span.width > 0] or cells
-    edges = [nearest(end) for cell in cells for end in (cell.span.lo, cell.span.hi)]
+    edges = [nearest(end) for cell in cells for end in (cell.span.lo, cell.span.middle)]
     return Sampler(_piecewise(cells), np.unique(edges))
 
 
