@@ -29,7 +29,7 @@ def enclose(dag: Dag, t: Interval, hull: tuple[float, float] | None = None) -> I
 
     Calls with the same ``hull``, which must hold every interval, share their work.
     """
-    plain = _plain(dag, t)
+    plain = plain_range(dag, t)
     if not t.defined.any():
         return plain
     hull = hull or (float(np.nanmin(t.lo)), float(np.nanmax(t.hi)))
@@ -83,7 +83,9 @@ def _parts(found: Cell, count: int) -> list[tuple[Span, Extent | None]]:
     return parts
 
 
-def _plain(dag: Dag, t: Interval) -> Interval:
+@quietly
+def plain_range(dag: Dag, t: Interval) -> Interval:
+    """By interval arithmetic alone."""
     values = [t]
 
     def enclosed(line: Line) -> Interval:
