@@ -1,25 +1,24 @@
 """The range of every step of a program over a region."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from epsformer.errors import EpsformerError
 from epsformer.formula import faults
 from epsformer.numeric.interval import Interval
-from epsformer.numeric.rational import Q, Span
+from epsformer.numeric.rational import Span
 from epsformer.program.cells import (
     enclose_arguments,
     enclose_form,
     enclose_step,
-    interval_of,
     span_of,
     within,
 )
-from epsformer.program.curve import Curve
 from epsformer.program.region import Region
 from epsformer.program.steps import Limits, Program
-from epsformer.program.support import find_support
+from epsformer.program.support import Support, locate
 
 CELLS = 64  # of each token's own box, so that x - x*x is seen to be small
 CELLS_IN_ALL = 1 << 14
@@ -27,20 +26,26 @@ CELLS_IN_ALL = 1 << 14
 
 @dataclass(frozen=True)
 class Ranges:
-    """Enclosures over the region, by step.
-
-    A curve's ``support`` is the ascending intervals that hold its argument. The curve is
-    continuous on each: its poles and jumps lie in the gaps.
-    """
+    """Enclosures over the region, by step. Each curve also has a `Support`."""
 
     results: list[Span]
     arguments: list[tuple[Span, ...]]
-    supports: dict[int, tuple[Span, ...]]
+    curves: dict[int, Support]
     outputs: list[Span]
+
+    @cached_property
+    def supports(self) -> dict[int, tuple[Span, ...]]:
+        """The ascending intervals that hold each curve's argument."""
+        return {index: support.parts for index, support in self.curves.items()}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a certificate must say about where it applies."""
+        return tuple(dict.fromkeys(n for support in self.curves.values() for n in support.notes))
 
 
 def find_ranges(program: Program, region: Region, count: int | None = None) -> Ranges:
-    """Enclose the first ``count`` steps, or all needed ones; refuse a pole, a jump or overflow."""
+    """Enclose the first ``count`` steps, or all needed ones; refuse a pole or an overflow."""
     count = program.needed if count is None else count
     x = _token_cells(region)
     found = Ranges([], [], {}, [])
@@ -53,19 +58,9 @@ def find_ranges(program: Program, region: Region, count: int | None = None) -> R
         if step.op != "curve":
             result = enclose_step(step, args, x, region.varying)
         else:
-            curve, support = step.detail, tuple(spans)
-            if _continuous(curve, support):
-                result = curve.enclose(args[0])
-            else:
-                support = _either_side(spans[0], step.clearance)
-                if not _continuous(curve, support):
-                    support = find_support(program, region, index, found.results)
-                parts = [curve.enclose(interval_of(part)) for part in support]
-                result = Interval(
-                    np.min([part.lo for part in parts], 0), np.max([part.hi for part in parts], 0)
-                )
-                spans = [support[0].hull(support[-1])]
-            found.supports[index] = support
+            support = locate(program, region, index, args[0], spans[0], found.results)
+            found.curves[index], result = support, support.values
+            spans = [support.parts[0].hull(support.parts[-1])]
         values[index] = within(result, step.limits)
         found.results.append(_span(values[index], step.limits, name))
         found.arguments.append(tuple(spans))
@@ -75,16 +70,6 @@ def find_ranges(program: Program, region: Region, count: int | None = None) -> R
     for form in program.outputs:
         found.outputs.append(_span(enclose_form(form, values), (None, None), "the result"))
     return found
-
-
-def _continuous(curve: Curve, parts: tuple[Span, ...]) -> bool:
-    return all(curve.continuous(curve.enclose(interval_of(part))).all() for part in parts)
-
-
-def _either_side(span: Span, clearance: Q) -> tuple[Span, ...]:
-    """The parts of ``span`` that are at least ``clearance`` from 0, or all of it if none is."""
-    sides = Span(span.lo, min(span.hi, -clearance)), Span(max(span.lo, clearance), span.hi)
-    return tuple(side for side in sides if side.width >= 0) or (span,)
 
 
 def _span(values: Interval, limits: Limits, name: str) -> Span:

@@ -12,18 +12,18 @@ from typing import Any
 
 from flint import arb, arb_poly
 
-from epsformer.check.circuit import folds, kinks, series
+from epsformer.check.circuit import folds, kinks
+from epsformer.check.circuit.distance import Piece, distances, sizes
 from epsformer.check.circuit.ramps import heights
 from epsformer.check.circuit.tape import Tape
 from epsformer.check.circuit.value import Error, Outcome, Value
 from epsformer.errors import CheckError
-from epsformer.numeric.rational import ONE, ZERO, Q, Span, exact
+from epsformer.numeric.rational import ONE, ZERO, Q, Span, exact, up
 from epsformer.program.curve import Curve
 from epsformer.program.form import Form
 
 MAX_MOVES = 400  # of one table, which takes their square in time
-MAX_PRODUCTS = (series.ORDER - 2) // 2
-SPLITS, SPLITS_A_KNOT = 256, 8  # subdivisions for one spline
+MAX_PRODUCTS = 6  # so that G's degree is below that of a Taylor model
 
 
 def spline(tape: Tape, claim: Any, curve: Curve, a: Value, support: Sequence[Span]) -> Outcome:
@@ -46,28 +46,35 @@ def spline(tape: Tape, claim: Any, curve: Curve, a: Value, support: Sequence[Spa
     else:
         error += _horner(tape, claim, ideals)
 
-    steepest = worst = ZERO
-    goal, splits = exact(claim["goal"]), iter(range(SPLITS + SPLITS_A_KNOT * len(knots)))
-    for i in range(max(len(knots) - 1, 1)):
-        j = min(i + 1, len(knots) - 1)
+    pieces = _pieces(knots, tables, len(claim["products"]), signs, scale, a.form.constant)
+    slopes = sizes([piece.polynomial.derivative() for piece in pieces])
+    widths = (piece.span.width for piece in pieces)
+    steepest = max(
+        (2 * exact(s) / w for s, w in zip(slopes, widths, strict=True) if w), default=ZERO
+    )
+    misses = distances(curve, pieces, support, claim["goal"])
+    if claim.get("rough") is not True:  # format 1 left no room for the measurement's own error
+        misses = distances(curve, pieces, support, min(claim["goal"], up(max(misses))) / 32)
+    worst = max(map(tape.charge, misses, blocks[: len(pieces)][:: 1 if scale > 0 else -1]))
+    own = error + (a.error - given).scaled(steepest) + Error.of(curves=worst)
+    return Outcome(tape.form(claim["rows"][0]), own, (ONE if "reflect" in claim else steepest,))
+
+
+def _pieces(
+    knots: list[Q], tables: list[list[Q]], levels: int, signs: list[Q], scale: Q, shift: Q
+) -> list[Piece]:
+    """G between each two knots, as a function of the argument ``scale`` · z + ``shift``."""
+    order = list(range(len(knots)))[:: 1 if scale > 0 else -1]
+    pieces = []
+    for i, j in pairwise(order * 2 if len(order) == 1 else order):
         lines = [arb_poly([arb((v[i] + v[j]) / 2), arb((v[j] - v[i]) / 2)]) for v in tables]
-        polynomial = lines[len(claim["products"])]
-        for line in reversed(lines[: len(claim["products"])]):
+        polynomial = lines[levels]
+        for line in reversed(lines[:levels]):
             polynomial = line + (1 - lines[-1] * lines[-1]) * polynomial
         for sign, line in zip(signs, lines[1:], strict=False):
             polynomial += arb(sign) * line * line
-        piece = Span.of(scale * z + a.form.constant for z in (knots[i], knots[j]))
-        if piece.width > 0:
-            steepest = max(steepest, series.size(polynomial.derivative()) * 2 / piece.width)
-        if scale < 0:
-            polynomial = polynomial(arb_poly([0, -1]))
-        for part in support:
-            shared = Span(max(part.lo, piece.lo), min(part.hi, piece.hi))
-            if shared.width >= 0:
-                miss = series.distance(curve, polynomial, piece, shared, goal, splits)
-                worst = max(worst, tape.charge(miss, blocks[i]))
-    own = error + (a.error - given).scaled(steepest) + Error.of(curves=worst)
-    return Outcome(tape.form(claim["rows"][0]), own, (ONE if "reflect" in claim else steepest,))
+        pieces.append(Piece(Span(scale * knots[i] + shift, scale * knots[j] + shift), polynomial))
+    return pieces
 
 
 def _tabulate(

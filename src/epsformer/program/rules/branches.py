@@ -3,13 +3,25 @@
 from epsformer.program.curve import Curve
 from epsformer.program.form import Form
 from epsformer.program.rewrite import Inapplicable, Site
+from epsformer.program.steps import POINTWISE
 
 
 def blend(site: Site) -> Form:
-    """where(t, a, b) = b + t·(a - b), for t in {0, 1}. Both branches must then be defined."""
+    """where(t, a, b) = b + t·(a - b), for t in {0, 1}. Both branches must then be defined.
+
+    One with a partial curve gets a step of its own, which no fusion looks into. Otherwise a point
+    where only the other branch has a value could pass for a removable singularity.
+    """
     site.expect("where")
-    test, a, b = site.args
-    return b + site.algebra.multiply(test, a - b)
+    algebra, test = site.algebra, site.args[0]
+
+    def sealed(branch: Form) -> Form:
+        steps = (algebra.steps[name] for name in algebra.cone([branch], POINTWISE))
+        partial = any(step.op == "curve" and step.detail.partial for step in steps)
+        return algebra.record("sum", branch, detail="") if partial else branch
+
+    a, b = map(sealed, site.args[1:])
+    return b + algebra.multiply(test, a - b)
 
 
 def as_kink(site: Site) -> Form:

@@ -10,8 +10,11 @@ import numpy as np
 from epsformer.constructions.circuit.gadgets import parabolas, squares
 from epsformer.constructions.circuit.gadgets.fitting import Fit, fit
 from epsformer.constructions.circuit.gadgets.reflections import Reflections, plan_reflections
+from epsformer.constructions.circuit.gadgets.sampling import Sampler, sampler
+from epsformer.formula import faults
 from epsformer.numeric.rational import ONE, ZERO, Span, exact, nearest
 from epsformer.program.curve import Curve
+from epsformer.program.support import Support
 
 MAX_KNOTS = 1200  # of a spline with products
 MAX_BLOCKS = 300  # of its table
@@ -20,7 +23,6 @@ LEVELS = (3, 2, 4, 1, 0)  # the values of m to try, the likeliest first
 FIT_SHARE, SQUARE_SHARE, PRODUCT_SHARE = 0.55, 0.15, 0.25  # of the tolerance
 
 Y_SPAN, Q_SPAN = Span(-ONE, ONE), Span(ZERO, ONE)
-Ends = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,26 +91,32 @@ class Spline:
 
 def design(curve: Curve, support: Sequence[Span], tolerance: float, room: int) -> Spline | None:
     """The shallowest spline within ``tolerance`` of the curve, if floats allow one."""
-    ends = tuple((nearest(part.lo), nearest(part.hi)) for part in support)
+    lo, hi = nearest(support[0].lo), nearest(support[-1].hi)
     rung = 2.0 ** (math.floor(4 * math.log2(tolerance)) / 4)  # near-equal requests share a fit
-    if not (reflections := plan_reflections(curve.name, ends[0][0], ends[-1][1], room)):
-        return _best(curve, ends, rung, room)
-    best = _best(curve, ((reflections.start, reflections.start + math.pi),), rung, room)
+    if not (reflections := plan_reflections(curve.name, lo, hi, room)):
+        return _best(curve, tuple(support), rung, room)
+    half_period = Span(exact(reflections.start), exact(reflections.start + math.pi))
+    best = _best(curve, (half_period,), rung, room)
     options = [replace(best, reflections=reflections)] if best else []
-    options += _with_squares(curve, ends, rung, room, 1)
+    if whole := sampler(curve, support, FIT_SHARE * rung):
+        options += _with_squares(whole, rung, room, 1)
     return min(options, key=lambda spline: spline.blocks, default=None)
+
+
+def require_bridge(name: str, support: Support, tolerance: float) -> None:
+    """A spline crosses a jump as if it were not there, so the jump must be within its error."""
+    if support.jump > FIT_SHARE * tolerance:
+        raise faults.jump(name, f"{support.place}, by {support.jump:.3g}")
 
 
 def _usable(found: Fit | None) -> bool:
     return bool(found and np.isfinite(found.coefficients).all() and math.isfinite(found.steepest))
 
 
-def _with_squares(
-    curve: Curve, ends: Ends, tolerance: float, room: int, blocks: int
-) -> Iterator[Spline]:
+def _with_squares(curve: Sampler, tolerance: float, room: int, blocks: int) -> Iterator[Spline]:
     """With zigzags small enough to square in one block, and then with any."""
     for bulge in (SQUARE_SHARE * tolerance * (room / 2) ** 2 / 2, math.inf) * (room > 4):
-        found = parabolas.fit(curve, ends, FIT_SHARE * tolerance, bulge, blocks * room)
+        found = parabolas.fit(curve, FIT_SHARE * tolerance, bulge, blocks * room)
         if found and _usable(found):
             yield Spline(found, tolerance, room)
             if len(found.knots) < room:
@@ -116,12 +124,14 @@ def _with_squares(
 
 
 @lru_cache(maxsize=256)
-def _best(curve: Curve, ends: Ends, tolerance: float, room: int) -> Spline | None:
-    wide = _with_squares(curve, ends, tolerance, room, WIDE_BLOCKS)
+def _best(curve: Curve, support: tuple[Span, ...], tolerance: float, room: int) -> Spline | None:
+    if (samples := sampler(curve, support, FIT_SHARE * tolerance)) is None:
+        return None
+    wide = _with_squares(samples, tolerance, room, WIDE_BLOCKS)
     best = min(wide, key=lambda spline: spline.blocks, default=None)
     for levels in LEVELS * (best is None or best.blocks >= 4):
         limit = min(MAX_KNOTS, int((best.blocks if best else MAX_BLOCKS) * room))
-        found = fit(curve, ends, levels, FIT_SHARE * tolerance, limit)
+        found = fit(samples, levels, FIT_SHARE * tolerance, limit)
         if found and _usable(found):
             spline = Spline(found, tolerance, room)
             best = spline if best is None or spline.blocks < best.blocks else best

@@ -8,14 +8,13 @@ values. The products need little accuracy, since c_0 is already close to the cur
 Nothing here is rigorous. The checker bounds the error of whatever is built.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from epsformer.program.curve import Curve
+from epsformer.constructions.circuit.gadgets.sampling import Sampler
 
 Floats = NDArray[np.float64]
 
@@ -34,49 +33,67 @@ class Fit:
     signs: tuple[int, ...] = ()  # if any, G is c_0 + Σ sign · y² instead
 
 
+def _basis(levels: int, s: Floats) -> Floats:
+    """(points, 2m + 2): q^i (1 - s)/2 and q^i (1 + s)/2, whose weights are c_i at the two ends."""
+    ends = ((1 - s) / 2, (1 + s) / 2)
+    return np.stack([(1 - s * s) ** i * end for i in range(levels + 1) for end in ends], 1)
+
+
 @cache
 def _interpolation(levels: int) -> tuple[Floats, Floats, Floats]:
-    """Nodes in [-1, 1], and the maps from values there to coefficients and to G at the probes.
-
-    The coefficients are those of q^i (1 - s)/2 and q^i (1 + s)/2: c_i at the two ends.
-    """
-
-    def basis(s: Floats) -> Floats:
-        ends = ((1 - s) / 2, (1 + s) / 2)
-        return np.stack([(1 - s * s) ** i * end for i in range(levels + 1) for end in ends], 1)
-
+    """Nodes in [-1, 1], and the maps from values there to coefficients and to G at the probes."""
     nodes = -np.cos(np.linspace(0, np.pi, 2 * levels + 2))
-    solve = np.linalg.inv(basis(nodes)).astype(float)
-    return nodes, solve, basis(_PROBES) @ solve
+    solve = np.linalg.inv(_basis(levels, nodes)).astype(float)
+    return nodes, solve, _basis(levels, _PROBES) @ solve
 
 
-def _values(curve: Curve, start: float, stops: Floats, s: Floats) -> Floats:
+def _values(curve: Sampler, start: float, stops: Floats, s: Floats) -> Floats:
     """(stops, points): the curve at the points s of each piece."""
     t = start * (1 - s) / 2 + stops[:, None] * (1 + s) / 2
     return curve.evaluate(np.clip(t, start, stops[:, None]))
 
 
-def _reach(curve: Curve, start: float, end: float, levels: int, tolerance: float) -> float:
-    """The end of nearly the longest piece from ``start`` that keeps the tolerance."""
+def _reach(curve: Sampler, start: float, end: float, levels: int, tolerance: float) -> float:
+    """The end of nearly the longest piece from ``start`` that keeps the tolerance.
+
+    The probes could miss a narrow bump, but the landmarks do not.
+    """
+    nodes, solve, _ = _interpolation(levels)
+    while True:
+        stop = _probed_reach(curve, start, end, levels, tolerance)
+        if not len(t := curve.between(start, stop)):
+            return stop
+        weights = solve @ _values(curve, start, np.array([stop]), nodes)[0]
+        fitted = _basis(levels, ((t - start) - (stop - t)) / (stop - start)) @ weights
+        if not (missed := np.abs(fitted - curve.evaluate(t)) > 1.1 * tolerance).any():
+            return stop
+        end = float(t[missed.argmax()])
+
+
+def _probed_reach(curve: Sampler, start: float, end: float, levels: int, tolerance: float) -> float:
     nodes, _, predict = _interpolation(levels)
 
-    def first_good(widths: Floats) -> float | None:
-        stops = np.clip(start + widths, np.nextafter(start, end), end)
-        stops[widths >= end - start] = end
+    def first_good(stops: Floats) -> float | None:
         at_nodes, wanted = (_values(curve, start, stops, s) for s in (nodes, _PROBES))
         good = np.abs(at_nodes @ predict.T - wanted).max(axis=1) <= tolerance
         good |= stops == np.nextafter(start, end)  # floats allow no shorter piece
         return float(stops[good.argmax()]) if good.any() else None
 
+    def after(widths: Floats) -> Floats:
+        stops = np.clip(start + widths, np.nextafter(start, end), end)
+        return np.where(widths >= end - start, end, stops)
+
     widths = (end - start) * _HALVINGS
-    while (stop := first_good(widths)) is None:
+    while (stop := first_good(after(widths))) is None:
         widths = widths * _HALVINGS[-1]
-    return stop if stop == end else first_good((stop - start) * _STRETCHES) or stop
+    if stop == end:
+        return stop
+    stops = after((stop - start) * _STRETCHES)
+    kinks = curve.between(stop, stops[0])
+    return first_good(np.sort(np.append(stops, kinks[:: 1 + len(kinks) // 128]))[::-1]) or stop
 
 
-def fit(
-    curve: Curve, support: Sequence[tuple[float, float]], levels: int, tolerance: float, limit: int
-) -> Fit | None:
+def fit(curve: Sampler, levels: int, tolerance: float, limit: int) -> Fit | None:
     """A fit with m = ``levels``, or None if it takes more than ``limit`` knots.
 
     A chord bridges each gap of the support.
@@ -87,7 +104,7 @@ def fit(
     steepest = 0.0
     placed: dict[int, Floats] = {}  # knot -> c_0 to c_m, at the ends of spans
     with np.errstate(all="ignore"):
-        for start, end in support:
+        for start, end in curve.ends:
             y.append(y[-1] if knots else -1.0)
             knots.append(start)
             while start < end:

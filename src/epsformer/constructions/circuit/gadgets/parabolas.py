@@ -4,19 +4,17 @@ On each piece a zigzag s has the slope ±sqrt(|f''|/2), turning so as to stay sm
 concave pieces get a zigzag each. Then f ∓ s² is straight to third order, and c is its chord.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from epsformer.constructions.circuit.gadgets.fitting import Fit, Floats
-from epsformer.program.curve import Curve
+from epsformer.constructions.circuit.gadgets.sampling import Sampler
 
 _NEAR_ENDS = 1 - 2.0 ** -np.arange(7, 32, 6)
 _PROBES = np.concatenate([[-1, 0, 1], np.linspace(-1, 1, 14)[1:-1], _NEAR_ENDS, -_NEAR_ENDS])
 _EVEN_ROUNDS, _ROUNDS = 8, 80
 
 
-def _crowding(curve: Curve, t: Floats, tolerance: float, bulge: float) -> Floats:
+def _crowding(curve: Sampler, t: Floats, tolerance: float, bulge: float) -> Floats:
     """For each piece, about how many it should be."""
     a, b = t[:-1, None], t[1:, None]
     values = curve.evaluate(np.clip(a * (1 - _PROBES) / 2 + b * (1 + _PROBES) / 2, a, b))
@@ -28,10 +26,10 @@ def _crowding(curve: Curve, t: Floats, tolerance: float, bulge: float) -> Floats
 
 
 def _knots(
-    curve: Curve, ends: tuple[float, float], goals: tuple[float, float], limit: int
+    curve: Sampler, ends: tuple[float, float], goals: tuple[float, float], limit: int
 ) -> Floats | None:
     """Evened out at first, and then only split."""
-    t = np.unique(np.linspace(*ends, 65))
+    t = np.unique([*np.linspace(*ends, 65), *curve.between(*ends)])
     for turn in range(_ROUNDS if len(t) > 1 else 0):
         needed = _crowding(curve, t, *goals)
         if not needed.sum() <= limit * (1 if turn > 2 else 64):
@@ -49,13 +47,11 @@ def _knots(
 
 
 @np.errstate(all="ignore")
-def fit(
-    curve: Curve, support: Sequence[tuple[float, float]], tolerance: float, bulge: float, limit: int
-) -> Fit | None:
+def fit(curve: Sampler, tolerance: float, bulge: float, limit: int) -> Fit | None:
     """None if it takes over ``limit`` knots. No piece is more than ``bulge`` from its chord."""
     parts: list[Floats] = []
     steps: list[float] = []  # each step is a piece's ±(change of s)
-    for ends in support:
+    for ends in curve.ends:
         if (t := _knots(curve, ends, (tolerance, bulge), limit)) is None:
             return None
         values = curve.evaluate(t)

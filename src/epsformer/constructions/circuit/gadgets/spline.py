@@ -16,7 +16,7 @@ from epsformer.program.form import Form
 def add_spline(kit: Kit, a: Form, span: Span, spline: Spline) -> Claim:
     """The claim's first row gains the curve of a."""
     fit = spline.fit
-    claim: Claim = {"goal": spline.goal, "products": []}
+    claim: Claim = {"goal": spline.goal, "rough": True, "products": []}
     if spline.reflections:
         claim["reflect"], a = reflect(kit, a, spline.reflections, nearest(span.magnitude))
     noise = 16 * kit.unit * kit.size(a) * spline.turning / spline.tolerance

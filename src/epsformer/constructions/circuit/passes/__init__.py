@@ -3,7 +3,7 @@
 Each takes a `Rewriter` and the `Style` of the circuit. Their order here is their order of work.
 """
 
-from epsformer.constructions.circuit.passes import pointwise, tokens
+from epsformer.constructions.circuit.passes import curves, pointwise, tokens
 from epsformer.constructions.circuit.passes.rewriter import Rewriter, Style
 from epsformer.errors import InternalError
 from epsformer.program.region import Region
@@ -13,6 +13,7 @@ from epsformer.program.steps import Program
 __all__ = ["PASSES", "Rewriter", "Style", "optimise"]
 
 PASSES = [
+    curves.early,
     pointwise.branches,
     tokens.attention,
     tokens.pairs,
@@ -21,6 +22,7 @@ PASSES = [
     tokens.linear_maps,
     pointwise.powers,
     pointwise.softmax,
+    curves.late,
     tokens.products,
     tokens.causal_picks,
     tokens.many_picks,

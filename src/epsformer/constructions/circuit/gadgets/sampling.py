@@ -17,6 +17,7 @@ from epsformer.program.curves.jets import TERMS
 class Sampler:
     """``landmarks`` ascend. They crowd at kinks, and the curve is simple between any two."""
 
+    ends: tuple[tuple[float, float], ...]  # of each part of the support
     evaluate: Callable[[Array], Array]
     landmarks: Array
 
@@ -26,21 +27,22 @@ class Sampler:
         return self.landmarks[first : np.searchsorted(self.landmarks, stop)]
 
 
-def sampler(curve: Curve, support: Sequence[Span], goal: float) -> Sampler:
+def sampler(curve: Curve, support: Sequence[Span], goal: float) -> Sampler | None:
     """An expression is read from the Taylor models that the checker will use, as floats may fail.
 
-    Raises FloatingPointError if those could not be made accurate enough.
+    None if those could not be made accurate enough.
     """
+    ends = tuple((nearest(part.lo), nearest(part.hi)) for part in support)
     if not isinstance(curve, Expression):
         knots = curve.series.knots if isinstance(curve, Tabulated) else np.empty(0)
-        return Sampler(curve.evaluate, knots)
+        return Sampler(ends, curve.evaluate, knots)
     parts = (cover(dag_of(curve), part, resolution(goal)) for part in support)
     cells = [cell for cells in parts for cell in cells if cell.values is not None]
     if not cells or not all(cell.error <= goal for cell in cells):
-        raise FloatingPointError("the curve needs too many pieces")
+        return None
     cells = [cell for cell in cells if cell.span.width > 0] or cells
     edges = [nearest(end) for cell in cells for end in (cell.span.lo, cell.span.middle)]
-    return Sampler(_piecewise(cells), np.unique(edges))
+    return Sampler(ends, _piecewise(cells), np.unique(edges))
 
 
 def _piecewise(cells: Sequence[Cell]) -> Callable[[Array], Array]:
