@@ -5,14 +5,15 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from flint import arb
+from flint import arb, arb_series
 
 from epsformer.check.circuit import series
 from epsformer.check.circuit.rounding import Arithmetic, Load
 from epsformer.errors import CheckError
-from epsformer.numeric.functions import SMOOTH
+from epsformer.numeric.functions import FUNCTIONS
 from epsformer.numeric.rational import Span, exact, up
 from epsformer.program.curve import Curve
+from epsformer.program.curves import primitives
 from epsformer.program.lines import comparators
 from tests.circuit.oracle import MP, NAMES
 
@@ -25,7 +26,9 @@ def test_the_network_sorts_every_line_of_zeros_and_ones(length):
     assert (np.diff(lines) >= 0).all()
 
 
-CURVES = {Curve(name): NAMES[name] for name in SMOOTH if name != "sqrt"}
+CURVES = {
+    Curve(name): NAMES[name] for name in NAMES if name in FUNCTIONS and FUNCTIONS[name].series
+}
 CURVES |= {Curve("power", p): lambda t, p=p: t**p for p in (0.5, -1.5, 3.0, -3.0, 71.0)}
 CURVES[Curve("base", 0.3)] = lambda t: 0.3**t
 
@@ -35,10 +38,12 @@ def test_taylor_coefficients_match_mpmath(curve):
     checked = 0
     for centre in (-1.75, -0.375, 0.25, 1.5):
         with series.precise():
-            terms = series.taylor(curve, arb(centre), arb(0.5))
+            terms = primitives.series(curve, arb_series([centre, 0.5], prec=4))
         if terms is not None:
             wanted = MP.taylor(lambda s, c=centre: CURVES[curve](c + s / 2), 0, 3)
-            assert [float(t) for t in terms[:4]] == pytest.approx(list(map(float, wanted)), 1e-12)
+            assert [float(terms[k]) for k in range(4)] == pytest.approx(
+                list(map(float, wanted)), 1e-12
+            )
             checked += 1
     assert checked
 

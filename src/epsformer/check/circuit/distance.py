@@ -36,9 +36,10 @@ def distances(
     """
     ends = [piece.span.hi for piece in pieces]
     owners, differences, errors = [], [], []
+    share = min(1.0, 0.1 + len(pieces) / 1000) if type(curve) is Curve else 1.0
     with precise():
         for part in support:
-            for cell in cover(dag_of(curve), part, resolution(goal)):
+            for cell in cover(dag_of(curve), part, resolution(goal), share=share):
                 if cell.values is None:
                     continue
                 number = bisect_left(ends, cell.span.lo)

@@ -18,7 +18,7 @@ from epsformer.program.curves.jets import TERMS, Jet
 from epsformer.program.curves.reading import Nowhere, Reading
 
 PRECISION = 192
-WORK = 80_000  # terms read for one cover, after which no cell is split: a few seconds
+WORK = 100_000  # terms read for one cover, after which no cell is split: a few seconds
 MAX_CASES = 81  # of the undecided tests on one cell
 _TWO = Q(2)
 _NEAR_POLE = _TWO**-64  # of the interval: the narrowest cell that may hold an undefined point
@@ -112,10 +112,13 @@ def resolution(goal: float) -> Q:
 
 
 @lru_cache(maxsize=64)
-def cover(dag: Dag, span: Span, tolerance: Q, relative: bool = False) -> tuple[Cell, ...]:
+def cover(
+    dag: Dag, span: Span, tolerance: Q, *, relative: bool = False, share: float = 1.0
+) -> tuple[Cell, ...]:
     """Ascending cells that fill ``span``. Those that could be are within ``tolerance``.
 
     A ``relative`` tolerance is a share of the cell's values, or of the curve's at large.
+    The cover gets that ``share`` of the usual work.
     """
     marks = dag.marks[bisect_left(dag.marks, span.lo) : bisect_right(dag.marks, span.hi)]
     marked = set(marks)
@@ -130,7 +133,7 @@ def cover(dag: Dag, span: Span, tolerance: Q, relative: bool = False) -> tuple[C
             if lo not in marked or hi not in marked:
                 origin = lo if lo in marked else hi if hi in marked else (lo + hi) / 2
                 found = cell(dag, lo, hi, origin)
-                work += found.work * (6 if relative else 1)
+                work += found.work + 3
                 allowed = arb(tolerance)
                 if relative and found.values is not None and found.bounded:
                     here = found.values.abs().lo
@@ -138,7 +141,7 @@ def cover(dag: Dag, span: Span, tolerance: Q, relative: bool = False) -> tuple[C
                     allowed *= max(size, here)
                     if found.gap is not None:  # to find even a small jump, but only roughly where
                         allowed = INFINITY if hi - lo <= near_pole * 2**20 else arb(-1)
-                if work > WORK or _settled(found, allowed, near_pole):
+                if work > share * WORK or _settled(found, allowed, near_pole):
                     done.append(found)
                     continue
             cut = _roundest(lo, hi)

@@ -47,10 +47,15 @@ def enclose(dag: Dag, t: Interval, hull: tuple[float, float] | None = None) -> I
     return Interval(np.fmax(plain.lo, table.lo), np.fmin(plain.hi, table.hi))
 
 
+def rough_cover(dag: Dag, span: Span) -> tuple[Cell, ...]:
+    """Enough to see a curve's size, poles and jumps."""
+    return cover(dag, span, ROUGHLY, relative=True, share=0.2)
+
+
 @lru_cache(maxsize=64)
 def _table(dag: Dag, lo: float, hi: float) -> tuple[Array, ...]:
     """Entry i meets [a, b] if starts[i] <= b and a <= stops[i]. Its values are lows to highs."""
-    cells = cover(dag, Span(exact(lo), exact(hi)), ROUGHLY, True)
+    cells = rough_cover(dag, Span(exact(lo), exact(hi)))
     parts = max(1, min(PARTS, PARTS_IN_ALL // len(cells)))
     rows = []
     with precise():

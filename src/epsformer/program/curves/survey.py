@@ -6,9 +6,9 @@ from functools import lru_cache
 from itertools import groupby
 
 from epsformer.numeric.rational import Span, exact
-from epsformer.program.curves.cover import Cell, cover, precise
+from epsformer.program.curves.cover import Cell, precise
 from epsformer.program.curves.dag import Dag
-from epsformer.program.curves.enclosure import ROUGHLY
+from epsformer.program.curves.enclosure import rough_cover
 from epsformer.program.curves.primitives import float_above, float_below
 
 
@@ -31,7 +31,7 @@ class Survey:
 
 @lru_cache(maxsize=64)
 def survey(dag: Dag, span: Span) -> Survey:
-    cells = cover(dag, span, ROUGHLY, True)
+    cells = rough_cover(dag, span)
     points = [c for c in cells if c.values is None and c.span.width == 0]
     others = [c for c in cells if c.values is not None or c.span.width > 0]
     runs = [list(run) for bounded, run in groupby(others, lambda c: c.bounded) if bounded]

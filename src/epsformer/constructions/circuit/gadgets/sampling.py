@@ -36,7 +36,7 @@ def sampler(curve: Curve, support: Sequence[Span], goal: float) -> Sampler | Non
     if not isinstance(curve, Expression):
         knots = curve.series.knots if isinstance(curve, Tabulated) else np.empty(0)
         return Sampler(ends, curve.evaluate, knots)
-    parts = (cover(dag_of(curve), part, resolution(goal)) for part in support)
+    parts = (cover(dag_of(curve), part, resolution(goal), share=1.0) for part in support)
     cells = [cell for cells in parts for cell in cells if cell.values is not None]
     if not cells or not all(cell.error <= goal for cell in cells):
         return None
