@@ -85,7 +85,11 @@ def beside_tracr() -> list[tuple[str, str, bool]]:
     compare(cases[0][1], {"l", "m"}, 2)  # imports, and JAX's start
     rows, results = [], []
     for name, program, vocab, tokens in cases:
-        results.append(r := compare(program, vocab, tokens))
+        try:
+            results.append(r := compare(program, vocab, tokens))
+        except ValueError as error:  # Tracr cannot lay out a head with more values than keys
+            print(f"Tracr fails on {name} at {len(vocab)} × {tokens}: {error}", flush=True)
+            continue
         sizes = f"{len(vocab)} × {tokens}", *r[:2], *(f"{n:,}" for n in r[2:4])
         rows.append((name, *sizes, *(f"{1e3 * seconds:,.0f}" for seconds in r[4:])))
     columns = "layers", "Tracr's", "parameters", "Tracr's", "ms", "Tracr's", "Tracr again"
