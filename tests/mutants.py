@@ -34,7 +34,7 @@ def editable(data):
 def with_tensors(data, tensors):
     """The model with the edited ``tensors``."""
     if tensors["w_1"].dtype != object:
-        return replace(data, weights=Weights(**tensors))
+        return replace(data, weights=replace(data.weights, **tensors))
     weights, extras = pack(Weights(**tensors))
     return replace(data, weights=weights, extras={**data.extras, **extras})
 
@@ -112,6 +112,28 @@ def blank_block(data, rng):
     tensors["b_2"][block] *= 0
     tensors["w_o"][tensors["attn_block"] == block] *= 0
     return Mutant(with_tensors(data, tensors), f"blank {block}", block)
+
+
+def change_score(data, rng):
+    """Scale, negate, clear or add one weight of a query or a key."""
+    tensors, field = editable(data), str(rng.choice(["w_q", "b_q", "w_k"]))
+    used = np.argwhere(tensors[field])
+    anywhere = tuple(rng.integers(tensors[field].shape))
+    place = tuple(used[rng.integers(len(used))]) if len(used) and rng.random() < 0.7 else anywhere
+    step = 2.0 ** -int(rng.integers(0, 22))
+    old = tensors[field][place]
+    tensors[field][place] = rng.choice([old * (1 + step), -old, 0]) if old else step
+    block = int(tensors["attn_block"][place[0]])
+    return Mutant(with_tensors(data, tensors), f"{field}{list(place)}", block)
+
+
+def flip_mask(data, rng):
+    """Add the causal mask or take it away, and mostly say so."""
+    causal = not data.weights.causal
+    problem = replace(data.problem, causal=causal) if rng.random() < 0.8 else data.problem
+    return Mutant(
+        replace(data, weights=replace(data.weights, causal=causal), problem=problem), "mask"
+    )
 
 
 def lower_bound(data, rng):

@@ -33,13 +33,13 @@ def _single(formula, *shape, eps):
     return Case(formula, *shape, eps=eps, options={"dtype": "float32"})
 
 
-TARGETS = {  # name -> the most blocks that it may take
-    "square": 7,
-    "times mean": 16,
-    "standardise": 90,
-    "softmax": 150,
-    "sort": 15,
-    "gravity": 600,
+TARGETS = {  # name -> the most blocks that it may take, narrow and wide
+    "square": (6, 2),
+    "times mean": (8, 3),
+    "standardise": (39, 7),
+    "softmax": (53, 7),
+    "sort": (6, 4),
+    "gravity": (284, 14),
 }
 
 _WHOLE_LINE = "exp expm1 sin cos tan arctan sinh cosh tanh arcsinh erf relu sigmoid gelu softplus"

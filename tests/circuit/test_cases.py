@@ -24,7 +24,7 @@ def test_saved_weights_keep_the_bound_and_verify(name, tmp_path):
 @pytest.mark.parametrize("name", TARGETS)
 def test_size_targets(name):
     case, built = CASES[name], model(name)
-    assert built.depth <= TARGETS[name]
+    assert built.depth <= TARGETS[name][0]
     assert built.width <= 40
     shape = {"tokens": case.tokens, "features": case.features, "domain": case.domain}
     assert epsformer.plan(case.formula, **shape, eps=1e-6).depth == built.depth

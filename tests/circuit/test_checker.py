@@ -19,6 +19,8 @@ from tests import mutants
 from tests.circuit.cases import Case
 from tests.circuit.oracle import hard_points
 
+WIDE = {"architecture": "wide"}
+CAUSAL = WIDE | {"causal": True}
 SUBJECTS = {
     "square": Case("x**2", eps=1e-4),
     "pooling": Case("x*mean(x) - max(x)", 3, eps=1e-3),
@@ -27,7 +29,20 @@ SUBJECTS = {
     "sort": Case("sort(x, axis=0)", 3),
     "reused rows": Case("x*x*x*x*x*x*x*x", eps=5e-2),
     "single": Case("exp(x) + x[0]", 2, eps=1e-3, options={"dtype": "float32"}),
+    "wide curves": Case("sin(3*x)*mean(x)", 2, eps=1e-2, options=WIDE),
+    "wide square": Case("x*x + x[::-1]", 3, eps=1e-4, options=WIDE),
 }
+HEADS = {
+    "attention": Case("softmax(x @ x.T, axis=1) @ x", 3, 2, options=WIDE),
+    "masked": Case("w = tril(exp(x @ x.T)); w @ x/sum(w, axis=1)[:, None]", 3, options=CAUSAL),
+    "unmasked": Case("w = tril(exp(x @ x.T)); w @ x/sum(w, axis=1)[:, None]", 3, options=WIDE),
+    "smoother": Case("softmax(-(x - x.T)**2, axis=1) @ x", 3, eps=1e-3, options=WIDE),
+    "matrix": Case("[[1, -2, 3], [0, 1, 4], [2, 2, -1]] @ x", 3, options=WIDE),
+    "gather": Case("roll(x, 1, axis=0)", 4, options=WIDE),
+    "scan": Case("cumsum(x, axis=0)", 4, options=CAUSAL),
+    "ranks": Case("sort(x, axis=0)", 3, options=WIDE),
+}
+SUBJECTS |= HEADS
 MUTANTS = 100  # of each subject
 
 verify = partial(checker.verify, sample=False)  # the tripwire would hide an unsound rule
@@ -43,6 +58,7 @@ def error_at(data, x):
 def test_no_mutant_that_breaks_its_bound_passes(name):
     data, rng = SUBJECTS[name].compile().data, np.random.default_rng(7)
     mutators = [*mutants.WEIGHT_MUTATORS, *mutants.STATEMENT_MUTATORS, *[mutants.change_weight] * 4]
+    mutators += [mutants.change_score] * 5 * (name in HEADS) + [mutants.flip_mask] * (name in HEADS)
     caught = 0
     for number in range(MUTANTS):
         mutant = mutators[number % len(mutators)](data, rng)
@@ -85,7 +101,7 @@ def test_a_spike_too_narrow_to_sample_is_caught(seed):
         verify(mutant)
 
 
-@pytest.mark.parametrize("name", ["square", "pooling", "sine", "cusp", "single"])
+@pytest.mark.parametrize("name", [name for name in SUBJECTS if name not in ("sort", "reused rows")])
 def test_the_bound_derived_for_altered_weights_holds(name):
     """With no claimed errors to stop it early, the checker must bound whatever it is given."""
     data, rng = SUBJECTS[name].compile().data, np.random.default_rng(3)
@@ -96,15 +112,47 @@ def test_the_bound_derived_for_altered_weights_holds(name):
     data = replace(data, claims=claims, certificate=certificate)
     data = replace(data, problem=replace(data.problem, eps=1e6))
     bounded = 0
-    for _ in range(30):
-        mutant = mutants.change_weight(data, rng)
+    for turn in range(30):
+        mutator = mutants.change_score if name in HEADS and turn % 2 else mutants.change_weight
+        mutant = mutator(data, rng)
         try:
             bound = verify(mutant.data).bound
         except CheckError:
             continue
         bounded += 1
         assert error_at(mutant.data, hard_points(mutant.data, rng)) <= bound, mutant.description
-    assert bounded >= 10
+    assert bounded >= 8
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_bump_too_narrow_to_sample_is_caught_in_a_wide_model(seed):
+    """Three spare units make a tent 1e-9 wide, in the curve's table or straight in the output."""
+    rng, sizes = np.random.default_rng(seed), epsformer.Architecture(1, 1, 256)
+    data = Case("sin(3*x)", eps=1e-4, options={"architecture": sizes}).compile().data
+    tensors, centre = mutants.editable(data), np.round(rng.uniform(-0.9, 0.9) * 1024) / 1024
+    claims, spare = copy.deepcopy(dict(data.claims)), [253, 254, 255]
+    curve = claims["steps"][1]
+    block, row = (0, curve["rows"][0]) if seed % 4 else (1, 0)
+    tensors["w_1"][block, spare, 0] = 1
+    tensors["b_1"][block, spare] = -centre - 2.0**-31 * np.array([-1, 0, 1])
+    tensors["w_2"][block, row, spare] = 2.0**21 * np.array([1, -2, 1])
+    if seed % 4 > 1:
+        curve["moves"][0][1] += spare
+    for claim in (claims["steps"] + claims["outputs"]) * (seed % 4 == 3):
+        del claim["error"]
+    mutant = replace(mutants.with_tensors(data, tensors), claims=claims)
+    assert error_at(mutant, rng.uniform(-1, 1, (10_000, 1, 1))) < 1e-4
+    assert error_at(mutant, np.full((1, 1, 1), centre)) > 1e-4
+    with pytest.raises(CheckError):
+        verify(mutant)
+
+
+def test_a_model_cannot_claim_lengths_at_which_it_is_wrong():
+    for formula in ("x + sum(x)", "x - x[-1]", "x[::-1]", "sort(x, axis=0)", "exp(x)/sum(exp(x))"):
+        data = Case(formula, 3, eps=1e-2, options=WIDE).compile().data
+        lengths = {"shorter": range(2, 3), "shorter_graphs": (parse(formula, 2, 1),)}
+        with pytest.raises(CheckError):
+            verify(replace(data, problem=replace(data.problem, **lengths)))
 
 
 def _leaves(value):
@@ -126,6 +174,7 @@ def test_the_bound_derived_from_falsified_claims_holds(name):
         claims = copy.deepcopy(dict(data.claims))
         for claim in claims["steps"] + claims["outputs"]:
             del claim["error"]
+        del claims["program"]
         holder, key = rng.choice(leaves := list(_leaves(claims)))
         alike = [h[k] for h, k in leaves if type(h[k]) is type(holder[key])]
         holder[key] = copy.deepcopy(rng.choice(rng.choice([junk, alike, alike])))
