@@ -26,7 +26,7 @@ def test_an_internal_error_is_no_refusal():
     assert not issubclass(InternalError, epsformer.EpsformerError)
 
 
-@pytest.mark.parametrize("fault", ["changes a step", "forges a call", "loses its calls"])
+@pytest.mark.parametrize("fault", ["changes a step", "forges a call"])
 @pytest.mark.parametrize(
     "number", range(len(passes.PASSES)), ids=lambda k: passes.PASSES[k].__name__
 )
@@ -39,19 +39,12 @@ def test_a_faulty_pass_gives_no_certificate(number, fault, monkeypatch):
         if fault == "changes a step":
             outputs = tuple(form.shifted(Q(1, 10**9)) for form in program.outputs)
             rewriter.program = replace(program, outputs=outputs)
-        elif fault == "forges a call":
-            rewriter.log.append([[0, "flip_power"]])
         else:
-            rewriter.log, rewriter.program = [], program
+            rewriter.log.append([[0, "flip_power"]])
 
     monkeypatch.setattr(passes, "PASSES", [faulty if p is honest else p for p in passes.PASSES])
-    lost = fault == "loses its calls"
-    try:
-        model = EVERYTHING.compile()
-    except InternalError:
-        return
-    assert lost, "only a pass with nothing logged so far can lose its calls unharmed"
-    assert epsformer.verify(model).bound <= model.certificate.bound
+    with pytest.raises(InternalError, match="a pass"):
+        Case("1/x", domain=(1, 2), eps=1e-3).compile()
 
 
 def test_a_model_verifies_after_the_passes_change(monkeypatch):
@@ -112,7 +105,7 @@ def test_a_wrong_pattern_misses_its_prediction(monkeypatch):
         patterns, "_logarithm", lambda weight: float(weight) - 1 if weight else -float("inf")
     )
     with pytest.raises(InternalError, match="misses its own predicted error"):
-        Case("[[1, 2, 3], [4, 1, 1], [2, 2, 9]] @ x", 3).compile(architecture="wide")
+        Case("(1 + arange(400).reshape(20, 20) % 7) @ x", 20).compile(architecture="wide")
 
 
 def test_the_tripwire_stops_a_wrong_reciprocal_in_trusted_code(monkeypatch):

@@ -22,7 +22,7 @@ NEAR_MISSES = [
     "softmax(tril(x @ x.T), axis=1) @ x",
     "softmax(x @ x.T - 30*triu(ones((len(x), len(x))), 1), axis=1) @ x",
     "w = exp(x @ x.T)*(2*tri(len(x)) - 0.1); w @ x/sum(w, axis=1, keepdims=True)",
-    "w = exp(x @ x.T + x[:, :1]); mean(w[:, :, None]*exp(x), axis=1)/sum(exp(x @ x.T), axis=1)[:, None]",
+    "s = x @ x.T; mean(exp(s + x[:, :1])[..., None]*exp(x), axis=1)/sum(exp(s), axis=1)[:, None]",
     "w = exp(x[:, :1])*(1 + arange(len(x)))[:, None]; sum(w*x, axis=0)/sum(w) + 0*x",
 ]
 SUBJECTS = {  # rule -> its parameters, and functions that it applies to or nearly does

@@ -90,8 +90,6 @@ def certificate(problem: Problem, program: Program, found: Findings, slack: Q = 
     region = "the closed domain" + (" where the condition holds" if problem.where else "")
     if problem.where and problem.dtype == "float32":  # rounding can carry a point out of K
         region += " for the input as rounded to float32"
-    details = (step.detail for step in program.steps[: program.needed])
-    notes = dict.fromkeys(note for detail in details for note in getattr(detail, "notes", ()))
     return Certificate(
         bound=up(worst.total),
         norm="sup",
@@ -100,5 +98,5 @@ def certificate(problem: Problem, program: Program, found: Findings, slack: Q = 
         bits=Arithmetic(problem.dtype).bits,
         terms=dict(zip(CAUSES, map(up, worst.shares), strict=True)),
         region=region,
-        notes=(EXP_ASSUMPTION, *notes),
+        notes=(EXP_ASSUMPTION, *found.notes),
     )

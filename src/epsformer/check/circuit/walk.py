@@ -41,6 +41,7 @@ class Findings:
     steps: list[Finding]
     outputs: list[Finding]
     machine: Machine
+    notes: tuple[str, ...]  # on where the bounds apply
 
 
 def examine(
@@ -65,7 +66,7 @@ def examine(
         outputs = [walk.output(row, claim) for row, claim in enumerate(claims["outputs"])]
     walk.machine.require_all_explained()
     progress("certifying", program.live, program.live)
-    return Findings(walk.found, outputs, walk.machine)
+    return Findings(walk.found, outputs, walk.machine, ranges.notes)
 
 
 class _Walk:

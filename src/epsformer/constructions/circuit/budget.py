@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from epsformer.constructions.circuit.gadgets.design import Spline, design
+from epsformer.constructions.circuit.gadgets.design import Spline, design, require_bridge
 from epsformer.constructions.circuit.gadgets.kit import BeyondFloats
 from epsformer.numeric.rational import Span, nearest
 from epsformer.program.ranges import Ranges
@@ -66,6 +66,7 @@ def allot(
             continue
         spline = None
         if step.op == "curve":
+            require_bridge(program.name(index), ranges.curves[index], tolerance)
             spline = design(step.detail, ranges.supports[index], tolerance, rooms[index])
             if spline is None:
                 raise BeyondFloats(f"`{program.name(index)}` needs too many pieces")

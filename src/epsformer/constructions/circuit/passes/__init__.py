@@ -7,7 +7,9 @@ from epsformer.constructions.circuit.passes import curves, pointwise, tokens
 from epsformer.constructions.circuit.passes.rewriter import Rewriter, Style
 from epsformer.errors import InternalError
 from epsformer.program.region import Region
-from epsformer.program.rewrite import UNBUILT
+from epsformer.program.rewrite import UNBUILT, Inapplicable
+from epsformer.program.rules import replay
+from epsformer.program.storage import to_json
 from epsformer.program.steps import Program
 
 __all__ = ["PASSES", "Rewriter", "Style", "optimise"]
@@ -36,7 +38,15 @@ def optimise(program: Program, region: Region, style: Style) -> Rewriter:
     rewriter = Rewriter(program, region)
     for run in PASSES:
         run(rewriter, style)
-    program = rewriter.program
+    try:  # the checker is given what the rules make of the log, whatever a pass has done
+        program = replay(program, region, rewriter.log)
+    except Inapplicable as condition:
+        raise InternalError(
+            f"a pass logged a call for which it is false that {condition}"
+        ) from None
+    if to_json(program) != to_json(rewriter.program):
+        raise InternalError("a pass changed the program other than by its logged rules")
+    rewriter.program = program
     for index, step in enumerate(program.steps[: program.needed]):
         if step.op in UNBUILT:
             raise InternalError(f"no pass removed the {step.op} step of `{program.name(index)}`")
