@@ -155,5 +155,5 @@ def test_a_function_of_the_length_is_refused_over_a_range(f):
 def test_a_length_outside_the_range_is_refused():
     model = build("cumsum(x, axis=0)", range(2, 5), causal=True)
     for n in (1, 5):
-        with pytest.raises(epsformer.EpsformerError, match="tokens"):
+        with pytest.raises(epsformer.EpsformerError, match="certified length"):
             model(np.zeros((n, 1)))

@@ -81,6 +81,7 @@ def read(f, tokens):
 @pytest.mark.parametrize("name", SUBJECTS)
 def test_a_rule_changes_no_output(name, varying):
     (parameters, functions), rng, applied = SUBJECTS[name], np.random.default_rng(0), 0
+    room = 1e-6 if name == "as_attention" else 1e-9  # the interpreter rounds scores of -1e9
     for f in functions:
         region = Region(-np.ones((5, 4)), np.ones((5, 4)), varying=varying)
         program = elaborate(read(f, 5))
@@ -95,7 +96,7 @@ def test_a_rule_changes_no_output(name, varying):
                     continue
                 applied += 1
                 for x in samples:
-                    np.testing.assert_allclose(run(after, x)[2], run(program, x)[2], 1e-9, 1e-9)
+                    np.testing.assert_allclose(run(after, x)[2], run(program, x)[2], room, room)
     counts_tokens = name.startswith(("product_", "sort_", "pick_"))
     assert bool(applied) != (varying and counts_tokens)
 

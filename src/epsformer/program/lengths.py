@@ -9,9 +9,10 @@ from typing import Any
 
 from epsformer.errors import EpsformerError
 from epsformer.formula.graph import Graph
-from epsformer.numeric.rational import ZERO
+from epsformer.numeric.rational import ONE, ZERO
 from epsformer.program import lines
 from epsformer.program.algebra import RECIPROCAL, constant
+from epsformer.program.curve import EXP, Curve
 from epsformer.program.elaborate import elaborate
 from epsformer.program.form import Form
 from epsformer.program.pairs import Pairs
@@ -31,6 +32,15 @@ class _Entries(Pairs):
                 if unit == found[1].args[0]:
                     return constant(scale * found[0])
         return super().multiply(a, b)
+
+    def curve(self, curve: Curve, a: Form) -> Form:
+        if (
+            curve == Curve("log")
+            and (found := self.single(a))
+            and (found[0], found[1].detail) == (1, EXP)
+        ):
+            return found[1].args[0]
+        return constant(ONE) if curve == EXP and a == Form() else super().curve(curve, a)
 
 
 def require_one_program(program: Program, graphs: Iterable[Graph]) -> None:

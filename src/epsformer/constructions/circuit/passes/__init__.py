@@ -9,8 +9,8 @@ from epsformer.errors import InternalError
 from epsformer.program.region import Region
 from epsformer.program.rewrite import UNBUILT, Inapplicable
 from epsformer.program.rules import replay
-from epsformer.program.storage import to_json
 from epsformer.program.steps import Program
+from epsformer.program.storage import to_json
 
 __all__ = ["PASSES", "Rewriter", "Style", "optimise"]
 
