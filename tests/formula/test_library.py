@@ -210,3 +210,11 @@ def test_a_saved_file_with_a_misread_constant_fails_with_the_reason(name, messag
     path = Path(__file__).parents[1] / "stored" / "format-1" / "false" / f"{name}.safetensors"
     with pytest.raises(CheckError, match=re.escape(message)):
         epsformer.verify(path)
+
+
+@pytest.mark.parametrize(
+    "text", ["x*(1//0.1)", "x*x + 0.5%0.1", "x*erfc(5)*1e12", "x*logaddexp(1, -1e20)"]
+)
+def test_a_new_model_of_such_a_formula_keeps_its_bound(text):
+    model = epsformer.compile(text, tokens=1, domain=(-1, 1), eps=1e-6)
+    assert abs(model([[1.0]]).item() - numpy_value(text, x=1.0)) <= model.certificate.bound + 1e-14

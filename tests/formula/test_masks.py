@@ -5,6 +5,7 @@ import pytest
 import scipy.spatial.distance
 import scipy.special
 
+import epsformer
 from epsformer.errors import EpsformerError
 from epsformer.formula.defined import require_defined
 from epsformer.formula.enclose import enclose
@@ -165,3 +166,9 @@ def test_scipys_functions_trace():
     spot_check(f, trace(f, 3, 2), 0, 1)
     with pytest.raises(EpsformerError, match="each entry alone"):
         trace(lambda x: np.piecewise(x, [x > 0], [lambda t: t - t.mean()]), 3, 1)
+
+
+@pytest.mark.parametrize("text", ["where(x > 0, x, nan)", "select([x < 0, x > 0.5], [0, 0], nan)"])
+def test_a_circuit_refuses_a_nan_that_is_chosen(text):
+    with pytest.raises(EpsformerError, match=r"undefined|defined near"):
+        epsformer.compile(text, tokens=1, domain=(-1, 1), eps=1e-3)

@@ -14,7 +14,7 @@ from epsformer.numeric.interval import Interval, quietly
 from epsformer.numeric.rounding import Array
 from epsformer.numeric.series import Series, odd
 
-__all__ = ["FUNCTIONS", "JUMPS", "SMOOTH", "UNARY", "Array", "Function"]
+__all__ = ["FUNCTIONS", "JUMPS", "UNARY", "Array", "Function"]
 
 Slope = Callable[[Interval, Interval], Interval]
 _UNIT, _POSITIVE = (-1.0, 1.0), (0.0, math.inf)
@@ -154,5 +154,3 @@ FUNCTIONS: dict[str, Function] = {
 # fmt: on
 UNARY = tuple(FUNCTIONS)
 JUMPS = tuple(name for name in UNARY if FUNCTIONS[name].slope is None)
-_NEWER = ("sech", "erfc", "sinc", "entr", "gamma", "gammaln")
-SMOOTH = tuple(n for n in UNARY if n not in ("neg", "abs", *JUMPS, *_NEWER))  # format 1's curves

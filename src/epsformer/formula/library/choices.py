@@ -94,10 +94,10 @@ def _opposite(a: Expr, b: Expr) -> bool:
 
 
 def _undefined(branch: Expr, unchosen: Expr) -> Expr:
-    """NaN, as 0/0 wherever the branch is chosen."""
+    """NaN, as the root of -1 wherever the branch is chosen."""
     if branch.value is None or not np.isnan(branch.value).all():
         return branch
-    return lift(np.zeros(branch.shape)) / unchosen
+    return make("sqrt", [unchosen - lift(np.ones(branch.shape))])
 
 
 def _piece(piece: Any, x: Any) -> Expr:
