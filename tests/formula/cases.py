@@ -78,6 +78,8 @@ ORDERED = {
     "masked": "special.softmax(x @ x.T + np.triu(np.full((4, 4), -np.inf), 1), axis=1) @ x",
     "stencils": "np.gradient(x, 0.1, axis=0) + np.convolve(x[:, 0], [1, 2, 3], 'same')[:, None]"
     " + np.cumprod(x, axis=0) + np.pad(x, ((1, 0), (0, 0)), 'edge')[:-1]",
+    "ufunc methods": "np.maximum.accumulate(x) + np.add.accumulate(x, 1) + np.multiply.reduce(x)"
+    " + np.subtract.outer(x[:, 0], x[0]) + np.minimum.accumulate(x, axis=1)",
     "differences": "np.vstack([x[0], np.diff(x, axis=0)])",
     "index lists": "x[[0, 1, 3, 3], [2, 0, 1, 1]][:, None] + x[[[0], [3], [1], [2]], [0, 2]]",
     "gram": "x @ x.T",

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from epsformer.errors import EpsformerError, warn
 from epsformer.formula import library
+from epsformer.formula.library import ufuncs
 from epsformer.formula.library.arguments import integer, members
 from epsformer.formula.library.indexing import index as entries
 from epsformer.formula.library.indexing import plain_key
@@ -35,6 +36,14 @@ class Function:
 
     def __repr__(self) -> str:
         return f"the function {self.name}"
+
+
+@dataclass(frozen=True)
+class UfuncMethod:
+    """``add.reduce`` and the like."""
+
+    name: str
+    method: str
 
 
 MODULES = {
@@ -90,14 +99,26 @@ def unpacked(value: Any) -> list[Any]:
     return [entries(value, i) for i in range(len(members(value)))]
 
 
+def attributes(value: Any) -> Collection[str]:
+    """The names that may follow ``value.``."""
+    if isinstance(value, Module):
+        return MEMBERS
+    unbound = isinstance(value, Function) and not value.bound
+    return ufuncs.METHODS if unbound else (*ATTRIBUTES, *library.METHODS)
+
+
 def attribute(value: Any, name: str) -> Any:
-    """``value.name``, for a name in ATTRIBUTES or among the library's methods."""
+    """``value.name``, for one of its `attributes`."""
+    if isinstance(value, Function) and not value.bound:
+        return UfuncMethod(value.name, name)
     if name in ATTRIBUTES:
         return library.call(ATTRIBUTES[name], [value])
     return Function(name, (value,))
 
 
 def invoke(function: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
+    if isinstance(function, UfuncMethod):
+        return ufuncs.call_method(function.method, [function.name, *args], keywords)
     if not isinstance(function, Function):
         raise EpsformerError("only a function can be called; a product needs a *")
     name = function.name

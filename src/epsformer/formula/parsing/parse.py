@@ -161,7 +161,7 @@ class _Parser:
         if self.words.peek().kind != "name":
             raise self.words.unexpected("a name")
         word, module = self.words.next(), isinstance(value, meaning.Module)
-        choices = meaning.MEMBERS if module else (*meaning.ATTRIBUTES, *library.METHODS)
+        choices = meaning.attributes(value)
         if word.text not in choices:
             if word.text in library.NAMES:
                 raise self.words.error(f"not a method; write {word.text}(...)", word)

@@ -8,16 +8,10 @@ from typing import Any
 import numpy as np
 
 from epsformer.formula.expression import Expr
-from epsformer.formula.library.arguments import cast, lift, plain
-from epsformer.formula.library.sequences import scan
+from epsformer.formula.library import ufuncs
 from epsformer.formula.tracing.memory import refusal
 from epsformer.formula.tracing.traced import Traced, apply, recorded, store, unwrap
 
-REDUCE = {
-    **{"add": "sum", "multiply": "prod", "minimum": "min", "maximum": "max"},
-    **{"logical_and": "all", "logical_or": "any", "logaddexp": "logsumexp"},
-}
-_ACCUMULATE = {"add": "cumsum", "multiply": "cumprod"}
 _SUBMODULES = ("norm", "det", "inv", "solve", "sliding_window_view")
 
 
@@ -29,19 +23,11 @@ def call_ufunc(ufunc: Any, method: str, inputs: Any, keywords: dict[str, Any]) -
         raise refusal(f"it calls {name}, a ufunc that is neither NumPy's nor SciPy's")
     out = out[0] if isinstance(out, tuple) else out
     mask = keywords.pop("where", True) if method == "__call__" and out is not None else True
-    if method == "reduce" and name in REDUCE:
-        name, keywords = REDUCE[name], {"axis": 0, **keywords}
-    elif method == "accumulate" and name in _ACCUMULATE:
-        name, keywords = _ACCUMULATE[name], {"axis": 0, **keywords}
-    elif method == "accumulate" and name in ("minimum", "maximum") and set(keywords) <= {"axis"}:
-        running = Traced(recorded(_running, name, *inputs, keywords.get("axis", 0)))
-        name, inputs, keywords = "array", [running], {}
-    elif method == "outer":
-        left, right = (apply("array", [a], {}) for a in inputs)
-        inputs = (left.reshape(left.shape + (1,) * right.ndim), right)
-    elif method != "__call__":
-        name = f"{name}.{method}"
-    result = apply(name, inputs, keywords)
+    if method == "__call__":
+        result = apply(name, inputs, keywords)
+    else:
+        options = {key: unwrap(value) for key, value in keywords.items()}
+        result = Traced(recorded(ufuncs.call_method, method, (name, *inputs), options))
     if mask is not True:
         result = apply("where", (mask, result, out), {})
     if not result.ndim:
@@ -64,11 +50,6 @@ def call_function(function: Any, args: Any, keywords: dict[str, Any]) -> Any:
     if name in ("tril_indices_from", "triu_indices_from"):
         return function(np.broadcast_to(0, args[0].shape), *args[1:], **keywords)
     return apply(name, args, keywords)
-
-
-def _running(op: str, a: Any, axis: Any) -> Any:
-    result = scan(op, a, axis)
-    return plain(result.typed(True) if lift(a).boolean else cast(result, lift(a).dtype))
 
 
 def _copy_to(a: Any, value: Any, where: Any = True) -> None:

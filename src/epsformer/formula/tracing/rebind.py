@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from epsformer.formula.tracing.protocols import REDUCE, call_ufunc
+from epsformer.formula.library.ufuncs import REDUCE
+from epsformer.formula.tracing.protocols import call_ufunc
 from epsformer.formula.tracing.traced import Traced, apply
 
 _CONVERTERS = {
