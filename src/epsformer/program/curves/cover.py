@@ -18,7 +18,7 @@ from epsformer.program.curves.jets import TERMS, Jet
 from epsformer.program.curves.reading import Nowhere, Reading
 
 PRECISION = 192
-WORK = 100_000  # terms read for one cover, after which no cell is split: a few seconds
+WORK = 80_000  # terms read for one cover, after which no cell is split: a few seconds
 MAX_CASES = 81  # of the undecided tests on one cell
 _TWO = Q(2)
 _NEAR_POLE = _TWO**-64  # of the interval: the narrowest cell that may hold an undefined point

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 
-from epsformer.numeric.rational import Span, exact
-from epsformer.program.curves.cover import Cell, precise
+from epsformer.numeric.rational import Q, Span, exact
+from epsformer.program.curves.cover import Cell, cell, precise
 from epsformer.program.curves.dag import Dag
 from epsformer.program.curves.enclosure import rough_cover
 from epsformer.program.curves.primitives import float_above, float_below
+
+_BESIDE = Q(1, 2**1000)
 
 
 @dataclass(frozen=True)
@@ -40,15 +42,25 @@ def survey(dag: Dag, span: Span) -> Survey:
         holes += [point] * any(run[0].span.lo <= point.lo <= run[-1].span.hi for run in runs)
     with precise():
         jumps = [jump for run in runs for jump in _jumps(run)]
+        jumps += [
+            jump for hole in holes if hole.width == 0 for jump in _flutter(dag, hole.lo, span)
+        ]
     unbounded = [c for c in others if c.values is not None and not c.bounded]
     return Survey(runs, unbounded, jumps, sorted(holes, key=lambda hole: hole.lo))
 
 
+def _flutter(dag: Dag, hole: Q, span: Span) -> list[tuple[Span, float]]:
+    """Beside a hole the curve may be bounded and yet have no limit, as sin(1/t) has none."""
+    ends = [(hole - _BESIDE, hole)] * (span.lo < hole) + [(hole, hole + _BESIDE)] * (hole < span.hi)
+    sides = (cell(dag, lo, hi, hole) for lo, hi in ends)
+    return [(Span(hole, hole), 2 * float(c.error)) for c in sides if c.bounded and c.error > 2**-40]
+
+
 def _jumps(run: Sequence[Cell]) -> list[tuple[Span, float]]:
     """Within a cell on which a test changes, and between the cells at a mark."""
-    found = [(cell.span, cell.gap) for cell in run if cell.gap]
-    for mark, sides in groupby(run, lambda cell: cell.origin):
-        limits = [cell.limit for cell in sides]
+    found = [(c.span, c.gap) for c in run if c.gap]
+    for mark, sides in groupby(run, lambda c: c.origin):
+        limits = [c.limit for c in sides]
         if size := max(float((a - b).abs_lower()) for a in limits for b in limits):
             found.append((Span(mark, mark), size))
     return found

@@ -36,7 +36,7 @@ _RULES: tuple[Callable[..., Form], ...] = (
     meeting.join_branches,
     *(linear.mix_by_picks, linear.mix_by_heads, linear.mix_by_diagonals, linear.scale_mix),
     *(linear.split_position, linear.pick_by_mean),
-    *(powers.flip_power, powers.split_cube_root),
+    *(powers.flip_power, powers.split_cube_root, powers.split_curve),
     *(products.product_by_picks, products.product_by_means),
     softmax.shift_scores,
     *(sorting.sort_by_network, sorting.sort_by_head),

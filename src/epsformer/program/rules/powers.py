@@ -1,7 +1,12 @@
-"""Powers and roots."""
+"""Powers, roots and cusps."""
 
-from epsformer.program.algebra import RECIPROCAL, Algebra
+from itertools import pairwise
+
+from epsformer.numeric.rational import Q
+from epsformer.program.algebra import RECIPROCAL, Algebra, constant, total
 from epsformer.program.curve import Curve
+from epsformer.program.curves import dag_of
+from epsformer.program.curves.cover import cell
 from epsformer.program.form import Form
 from epsformer.program.rewrite import Inapplicable, Site
 
@@ -33,3 +38,19 @@ def flipped(algebra: Algebra, a: Form) -> Form | None:
 def cube_root(algebra: Algebra, a: Form) -> Form:
     halves = [algebra.curve(Curve("cbrt"), algebra.maximum(half, Form())) for half in (a, -a)]
     return halves[0] - halves[1]
+
+
+def split_curve(site: Site, *places: str) -> Form:
+    """F(a) = F(min(a, c)) + F(max(a, c)) - F(c), for each of the ascending ``places`` c in turn."""
+    site.expect("curve")
+    algebra, curve, [a] = site.algebra, site.detail, site.args
+    cuts = [Q(str(place)) for place in places]
+    site.require(cuts and all(b < c for b, c in pairwise(cuts)), "the places ascend")
+    site.require(not any(cell(dag_of(curve), c, c, c).doubt for c in cuts), "F has a value at each")
+    result = -total(algebra.curve(curve, constant(c)) for c in cuts)
+    for low, high in pairwise([None, *cuts, None]):
+        part = a if low is None else constant(low) + algebra.maximum(a.shifted(-low), Form())
+        if high is not None:
+            part = constant(high) - algebra.maximum(constant(high) - part, Form())
+        result += algebra.curve(curve, part)
+    return result

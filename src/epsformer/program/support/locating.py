@@ -32,6 +32,7 @@ class Support:
     notes: tuple[str, ...] = ()  # for the certificate
     jump: float = 0.0
     place: str = ""
+    change: float | None = None  # of the whole function there, if that was measured
 
 
 def locate(
@@ -65,7 +66,12 @@ def locate(
     jumps = terrain.survey.jumps if terrain.bridged else []
     jump = max((size for at, size in jumps if any(_shared(at, part) for part in parts)), default=0)
     return Support(
-        tuple(parts), values, (*notes, *_holes(terrain, parts, name)), jump, search.place
+        tuple(parts),
+        values,
+        (*notes, *_holes(terrain, parts, name)),
+        jump,
+        search.place,
+        search.change,
     )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from epsformer.formula import render
 from epsformer.formula.constraints import membership
 from epsformer.formula.enclose import enclose
+from epsformer.formula.evaluate import evaluate
 from epsformer.numeric.functions import Array
 from epsformer.numeric.interval import Interval
 from epsformer.numeric.rational import Span
@@ -75,18 +76,31 @@ class Probe:
 
     def place(self, point: Array, *, near: bool = False) -> str:
         if near:  # "near 0", not "near 8.7e-19"
-            scale = np.maximum(np.abs(self.region.lo), np.abs(self.region.hi))
-            point = np.where(np.abs(point) < 1e-11 * scale, 0, point)
+            digits = 7 - np.floor(np.log10(np.maximum(self.region.hi - self.region.lo, 1e-290)))
+            point = np.vectorize(lambda v, k: round(float(v), int(k)) + 0.0)(point, digits)
         return render.place(point, self.inputs)
 
-    def crossing(self, below: Array, above: Array, level: float) -> Array:
-        """A point between the two at which the argument passes ``level``."""
-        shares = np.linspace(0, 1, TRIALS + 1)[:, None, None]
-        for _ in range(8):
+    def crossings(self, below: Array, above: Array, level: float) -> Array:
+        """(3, pairs, n, d): on each segment, points around where the argument is ``level``."""
+        shares, pairs = np.linspace(0, 1, 17)[:, None, None, None], np.arange(len(below))
+        for _ in range(12):
             points = np.clip(below + shares * (above - below), self.region.lo, self.region.hi)
-            first = max(int((self.argument(points, points).mid >= level).argmax()), 1)
-            below, above = points[first - 1], points[first]
-        return above
+            flat = points.reshape(-1, *points.shape[2:])
+            passed = self.argument(flat, flat).mid.reshape(17, -1) >= level
+            first = np.maximum(passed.argmax(axis=0), 1)
+            below, above = points[first - 1, pairs], points[first, pairs]
+        return np.clip([below, above, 2 * above - below], self.region.lo, self.region.hi)
+
+    def jump(self, crossings: Array) -> tuple[Array, float]:
+        """The crossing at which the whole function changes most, and by how much."""
+        if self.program.graph is None:
+            return crossings[1, 0], 0.0
+        with np.errstate(all="ignore"):
+            values = np.array([evaluate(self.program.graph, points) for points in crossings])
+        change = np.fmax.reduce(values) - np.fmin.reduce(values)
+        change[~(change > 1e-12 * np.fmax.reduce(np.abs(values), initial=1))] = 0
+        sizes = change.reshape(len(change), -1).max(axis=1)
+        return crossings[1, sizes.argmax()], float(sizes.max())
 
     def descend(self, points: Array, height: Callable[[Array], Array]) -> tuple[Array, float]:
         """The point of K with the least ``height`` of the argument that a pattern search finds."""

@@ -25,6 +25,7 @@ class Search:
     def __init__(self, terrain: Terrain, name: str) -> None:
         self.terrain, self.name = terrain, name
         self.work, self.place, self.touching = 0, "", False
+        self.change: float | None = None  # of the whole function at that place, if it is known
 
     def run(self, probe: Probe) -> Array:
         """(count, 2): intervals that hold the argument. None has a pole of the curve."""
@@ -75,22 +76,22 @@ class Search:
             raise self._fault(probe, probe.place(points[failing.argmax()]), value)
         if probe.region.condition is not None:
             return
-        first, last = argument.hi.argmin(), argument.lo.argmax()
 
-        def passed(level: float) -> bool:
-            return bool(argument.hi[first] < level < argument.lo[last])
+        def crossings(level: float) -> Array:
+            below, above = points[argument.hi < level], points[argument.lo > level]
+            chosen = np.arange(8) * 0.618 % 1
+            ends = (side[(chosen * len(side)).astype(int)] for side in (below, above))
+            return probe.crossings(*ends, level)
 
-        def place(level: float) -> str:
-            return probe.place(probe.crossing(points[first], points[last], level), near=True)
-
-        for cell in terrain.survey.unbounded:
-            if passed(level := nearest(cell.span.middle)) and nearest(cell.span.width) < _narrow(
-                terrain
-            ):
-                raise faults.undecided(self.name, place(level), out_of_work=False)
+        least, most = argument.hi.min(), argument.lo.max()
+        for span in (cell.span for cell in terrain.survey.unbounded):
+            if least < nearest(span.middle) < most and nearest(span.width) < _narrow(terrain):
+                place = probe.place(crossings(nearest(span.middle))[1, 0], near=True)
+                raise faults.undecided(self.name, place, out_of_work=False)
         jumps = [(size, nearest(span.middle)) for span, size in terrain.survey.jumps]
-        if not terrain.bridged and (crossed := [jump for jump in jumps if passed(jump[1])]):
-            terrain.bridged, self.place = True, place(max(crossed, key=lambda jump: jump[0])[1])
+        if not terrain.bridged and (crossed := [jump for jump in jumps if least < jump[1] < most]):
+            point, self.change = probe.jump(crossings(max(crossed)[1]))
+            terrain.bridged, self.place = True, probe.place(point, near=True)
 
     def _touches(self, probe: Probe, points: Array) -> bool:
         """Whether the argument comes to the edge of the curve's domain. Refuses if it goes on."""

@@ -11,9 +11,11 @@ from epsformer.constructions.circuit.gadgets import parabolas, squares
 from epsformer.constructions.circuit.gadgets.fitting import Fit, fit
 from epsformer.constructions.circuit.gadgets.reflections import Reflections, plan_reflections
 from epsformer.constructions.circuit.gadgets.sampling import Sampler, sampler
+from epsformer.errors import EpsformerError
 from epsformer.formula import faults
 from epsformer.numeric.rational import ONE, ZERO, Span, exact, nearest
 from epsformer.program.curve import Curve
+from epsformer.program.curves import Expression
 from epsformer.program.support import Support
 
 MAX_KNOTS = 1200  # of a spline with products
@@ -105,8 +107,18 @@ def design(curve: Curve, support: Sequence[Span], tolerance: float, room: int) -
 
 def require_bridge(name: str, support: Support, tolerance: float) -> None:
     """A spline crosses a jump as if it were not there, so the jump must be within its error."""
-    if support.jump > FIT_SHARE * tolerance:
-        raise faults.jump(name, f"{support.place}, by {support.jump:.3g}")
+    if support.jump <= FIT_SHARE * tolerance:
+        return
+    if support.change == 0:
+        raise EpsformerError(
+            f"{name} jumps near {support.place}, by {support.jump:.3g}. The function itself may be "
+            "continuous there, but that could not be shown; write it with abs, maximum or clip, or "
+            "cut the place out with `where`"
+        )
+    size = f"by {support.jump:.3g}"
+    if support.change and not math.isclose(support.change, support.jump, rel_tol=0.01):
+        size = f"which moves the function by {support.change:.3g}"
+    raise faults.jump(name, f"{support.place}, {size}")
 
 
 def _usable(found: Fit | None) -> bool:
@@ -129,8 +141,11 @@ def _best(curve: Curve, support: tuple[Span, ...], tolerance: float, room: int) 
         return None
     wide = _with_squares(samples, tolerance, room, WIDE_BLOCKS)
     best = min(wide, key=lambda spline: spline.blocks, default=None)
-    for levels in LEVELS * (best is None or best.blocks >= 4):
+    chords = (0,) * isinstance(curve, Expression)  # it may be all straight lines
+    for levels in LEVELS if best is None or best.blocks >= 4 else chords:
         limit = min(MAX_KNOTS, int((best.blocks if best else MAX_BLOCKS) * room))
+        if best and best.blocks < 4:
+            limit = min(limit, room, len(best.fit.knots) // 2)
         found = fit(samples, levels, FIT_SHARE * tolerance, limit)
         if found and _usable(found):
             spline = Spline(found, tolerance, room)

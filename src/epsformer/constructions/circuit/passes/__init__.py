@@ -3,7 +3,7 @@
 Each takes a `Rewriter` and the `Style` of the circuit. Their order here is their order of work.
 """
 
-from epsformer.constructions.circuit.passes import curves, pointwise, tokens
+from epsformer.constructions.circuit.passes import curves, cusps, pointwise, tokens
 from epsformer.constructions.circuit.passes.rewriter import Rewriter, Style
 from epsformer.errors import InternalError
 from epsformer.program.region import Region
@@ -26,6 +26,7 @@ PASSES = [
     pointwise.softmax,
     curves.late,
     tokens.products,
+    cusps.cut,
     tokens.causal_picks,
     tokens.many_picks,
     pointwise.positions,

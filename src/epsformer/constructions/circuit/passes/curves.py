@@ -15,8 +15,8 @@ ROUNDS = 3  # a curve's variable may itself have terms to fuse
 
 def early(rewriter: Rewriter, style: Style) -> None:
     """Before any range is needed, and while each `where` is whole."""
-    join(rewriter)
     gather(rewriter)
+    join(rewriter)
     _fuse(rewriter, style, early=True)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from epsformer.constructions.circuit.passes.cusps import is_steep
 from epsformer.constructions.circuit.passes.rewriter import Style
 from epsformer.constructions.circuit.passes.variables import (
     Key,
@@ -31,6 +32,7 @@ from epsformer.program.support.probing import cone
 CURVE = 15.0
 NARROW = {"square": 5.0, "product": 7.0, "curve": CURVE}  # blocks; the other steps are exact
 WIDE = {"square": 8.0, "product": 8.0, "curve": CURVE}  # any two in a row are deeper than a curve
+ROOM = 64  # units for each function, from which depth is all that counts
 SAMPLES = 2048
 SWELLING = 1e3  # of an intermediate over the result, beyond which only a curve is accurate
 
@@ -43,10 +45,7 @@ class Planner:
 
     def __init__(self, program: Program, region: Region, style: Style, *, early: bool) -> None:
         self.program, self.region, self.early = program, region, early
-        self.costs, self.variables = (
-            WIDE if style.units >= 32 else NARROW,
-            Variables(dict(enumerate(program.steps))),
-        )
+        self.variables = Variables(dict(enumerate(program.steps)))
         self.steps = self.variables.steps
         ends = [
             step.args
@@ -57,6 +56,7 @@ class Planner:
         parts = {key(part) for form in forms for part in self.variables.groups(form).values()}
         self.readers = Counter(v for part in parts for v, _ in part)
         self.alone = {part[0][0] for part in parts if len(part) == 1}
+        self.wide = style.units >= ROOM * len(parts)
         self._worth: dict[Key, bool] = {}
 
     def plan(self) -> dict[int, list[Group]]:
@@ -90,7 +90,7 @@ class Planner:
         costly = Form({v: c for v, c in part.terms.items() if costs[v] or v in jumpy})
         if len(costly.terms) > 1:
             shared = sum(costs[v] / max(self.readers[v], 1) for v in costly.terms)
-            steep = any(_steep(self.steps[k]) for v in costly.terms for k in cones[v])
+            steep = any(self._steep(cones[v]) for v in costly.terms)
             singular = sum(any(has_pole(self.steps[k]) for k in cones[v]) for v in costly.terms)
             gains = shared > CURVE and (singular > 1 or not steep)
             if (jumpy or gains) and self._is_worth(costly, variable, sum(costs.values())):
@@ -99,7 +99,13 @@ class Planner:
         return [single for single in singles if self._gains(single, variable)]
 
     def _cost(self, indices: list[int]) -> float:
-        return sum(self.costs.get(self.steps[k].op, 0.0) for k in indices)
+        ops = [self.steps[k].op for k in indices]
+        cost = sum((WIDE if self.wide else NARROW).get(op, 0.0) for op in ops)
+        kinks = self.wide and cost and {"abs", "max", "min"} & {*ops} and not self._steep(indices)
+        return cost + (WIDE["square"] if kinks else 0.0)
+
+    def _steep(self, indices: list[int]) -> bool:
+        return any(self.steps[k].op == "curve" and is_steep(self.steps[k].detail) for k in indices)
 
     def _gains(self, single: Form, variable: Form) -> bool:
         """Kinks before a lone curve stay exact. What is computed anyway costs nothing."""
@@ -168,12 +174,3 @@ class Planner:
             return find_ranges(alone, self.region).outputs[0]
         except EpsformerError:
             return None
-
-
-def _steep(step: Step) -> bool:
-    """Whether it may have an infinite slope. A spline has only one best place for those."""
-    if step.op != "curve":
-        return False
-    return step.detail.name == "cbrt" or (
-        step.detail.name == "power" and 0 < step.detail.parameter < 1
-    )
