@@ -73,3 +73,11 @@ def test_a_failure_loses_no_running_chunk_and_logs_no_error(client, tmp_path, ca
     assert function.calls == finished < len(POINTS) and not caplog.records
     assert np.allclose(tabulate(Licensed(tmp_path), checkpoint=path), np.sin(POINTS))
     assert function.calls <= len(POINTS) + RECHECKED
+
+
+def test_a_fit_is_the_same_on_a_cluster(client, tmp_path):
+    function, request = Licensed(tmp_path), dict(tokens=1, domain=(0, 1), eps=1e-6, method="fit")
+    alone = epsformer.compile(function, **request)
+    function.deny(1)
+    model = epsformer.compile(function, executor=client.get_executor(retries=1), **request)
+    assert (model.weights.w_2 == alone.weights.w_2).all() and model.certificate == alone.certificate

@@ -33,7 +33,8 @@ class Lines:
 def resolve(lines: Lines, tolerance: float) -> Grid:
     """Raise each piece's degree while that helps. Otherwise cut it, at a kink if it has one."""
     lo, hi = (float(end[lines.axis]) for end in lines.view.box)
-    knots, degrees, stops = [lo], [], [hi]
+    knots, stops = [lo], [hi]
+    degrees: list[int] = []
     while stops:
         start, stop = knots[-1], stops[-1]
         values, misses = _sample(lines, start, stop, tolerance)

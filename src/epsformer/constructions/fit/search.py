@@ -75,7 +75,8 @@ def _harder(view: View, tree: Tree, trials: Array, attempt: int) -> Array:
 def _apart(view: View, points: Array, count: int) -> Array:
     """The first point, and then each time the farthest from those chosen, up to ``count``."""
     lo, hi = view.box
-    chosen, distances = [], np.full(len(points), np.inf)
+    chosen: list[int] = []
+    distances = np.full(len(points), np.inf)
     while len(chosen) < count and distances.max() > 0:
         chosen.append(int(distances.argmax()))
         distances = np.minimum(distances, np.abs((points - points[chosen[-1]]) / (hi - lo)).sum(1))
