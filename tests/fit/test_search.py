@@ -60,6 +60,11 @@ def test_random_functions_are_never_refused(seed):
     assert_close(function, features, (-1, 1), [kink], eps=10.0 ** -rng.integers(2, 9))
 
 
+@pytest.mark.parametrize("scale", [1e-200, 1e90])
+def test_the_scale_does_not_matter(scale):
+    assert_close(lambda x, y: scale * np.exp(x * y), 2, (-1, 1), eps=scale * EPS)
+
+
 def test_a_sum_needs_no_product_and_a_product_no_curve():
     def operations(function, features):
         nodes = fit(Box(function), features)[1].graph.nodes

@@ -57,7 +57,7 @@ def _products(fork: Fork, weights: Array, threshold: float) -> tuple[Array, Arra
     """
     mixed = fork.values.copy()
     mixed[0] = mixed[:, 0] = 0
-    i, j = np.nonzero(np.linalg.norm(mixed * weights, axis=2) > threshold)
+    i, j = np.nonzero(np.abs(mixed * weights).max(axis=2) > threshold)
     u, sizes, vt = np.linalg.svd(np.moveaxis(mixed, 2, 0), full_matrices=False)
     c, k = np.nonzero(sizes * weights[:, None] > threshold)
     if len(i) <= len(c):

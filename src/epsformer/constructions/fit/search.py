@@ -10,7 +10,7 @@ from epsformer.constructions.fit.edges import RoughError
 from epsformer.constructions.fit.expression import constant_graph, to_graph
 from epsformer.constructions.fit.trials import among_nodes, climb, errors, first_trials, spread
 from epsformer.constructions.fit.view import View
-from epsformer.errors import EpsformerError
+from epsformer.errors import EpsformerError, InternalError
 from epsformer.formula.evaluate import evaluate
 from epsformer.formula.graph import Graph
 from epsformer.numeric.functions import Array
@@ -114,6 +114,9 @@ def _compressed(view: View, tree: Tree, trials: Array, allowed: float) -> Graph:
     for halvings in range(1, 12):
         graph = to_graph(view, tree, allowed / 2**halvings)
         found = view.numbers(evaluate(graph, view.samples(points)))
-        if np.abs(found - wanted).max() <= allowed:
-            break
+        miss = np.abs(found - wanted).max()
+        if miss <= allowed:
+            return graph
+    if miss > allowed + 2.0**-40 * np.abs(wanted).max():  # more than rounding
+        raise InternalError(f"compressing a fit moved it by {miss:.3g}, not {allowed:.3g}")
     return graph
