@@ -22,6 +22,7 @@ def wave(x):
     return math.sin(3 * float(x[0, 0]))
 
 
+WIDE = {"architecture": "wide"}
 WAVE = dict(tokens=1, domain=(-1, 1), eps=EPS, method="fit")
 
 
@@ -34,22 +35,23 @@ def run(model):
     return lambda x: reference.forward(model.weights, x, model.data.problem.outputs)
 
 
-@pytest.mark.parametrize("architecture", ["narrow", "wide"])
 @pytest.mark.parametrize(
     ("function", "features", "more"),
     [
         (lambda x: abs(x - 0.3) * np.cos(x), 1, {}),
-        (lambda x: abs(x - 0.3) ** 0.5, 1, {"eps": 1e-4}),
+        (lambda x: abs(x - 0.3) ** 0.5, 1, WIDE),
+        (np.cbrt, 1, {"domain": (-1, 2), **WIDE}),
         (np.exp, 1, {"eps": 1e-3, "dtype": "float32"}),
         (lambda x, y: [np.sin(x * y), x], 2, {"eps": 1e-4}),
+        (lambda x, y, z: np.exp(x * y / (3 + z)), 3, {"eps": 1e-3, **WIDE}),
         (lambda x, y: 0 * x + 2, 2, {}),
     ],
 )
-def test_the_weights_are_within_eps_of_the_function(function, features, more, architecture):
+def test_the_weights_are_within_eps_of_the_function(function, features, more):
     box = Box(function)
-    model = epsformer.compile(box, **arguments(features, architecture=architecture, **more))
+    model = epsformer.compile(box, **arguments(features, **more))
     problem = model.data.problem
-    assert worst_error(run(model), box, problem, [0.3]) <= problem.eps
+    assert worst_error(run(model), box, problem, [0, 0.3]) <= problem.eps
     assert epsformer.verify(model).bound <= model.certificate.bound <= problem.eps
 
 

@@ -107,6 +107,8 @@ def find_edge(line: Line, start: float, stop: float, tolerance: float) -> float 
             break
         t = _halved(t[differences.argmax() :][:5])
     edge = float(t[1 + np.abs(np.diff(values, 2, axis=0)).max(axis=1).argmax()])
+    if t[0] < 0 < t[-1]:  # at 0 a circuit's cut is exact, which the steepest cusps need
+        edge = 0.0
     if min(edge - start, stop - edge) < width / 64:
         edge = start + _GRADING * width if edge - start < stop - edge else stop - _GRADING * width
     return edge if start < edge < stop and width > least else None
