@@ -28,6 +28,12 @@ RANDOM = {  # tokens, features, outputs, width, depth, the blocks that attend, a
 
 ROWS = np.random.default_rng(1).normal(size=(2, 6, 3, 2))  # the inputs and outputs of a table
 
+
+def causal_attention(x):
+    seen = np.tri(x.shape[1], dtype=bool)
+    return softmax(np.where(seen, x @ x.swapaxes(1, 2), -np.inf), axis=2) @ x
+
+
 COMPILED = {  # f, compile's arguments, and the same function in plain NumPy
     "softmax": ("exp(x)/sum(exp(x))", dict(tokens=3, eps=1e-7), lambda x: softmax(x, axis=1)),
     "sharp heads": (
@@ -39,6 +45,21 @@ COMPILED = {  # f, compile's arguments, and the same function in plain NumPy
         "x*mean(x) + max(x)",
         dict(tokens=5, eps=1e-3, dtype="float32"),
         lambda x: x * x.mean(axis=1, keepdims=True) + x.max(axis=1, keepdims=True),
+    ),
+    "attention": (
+        "softmax(x @ x.T, axis=1) @ x * x",
+        dict(tokens=4, features=3, eps=1e-6, architecture="wide"),
+        lambda x: softmax(x @ x.swapaxes(1, 2), axis=2) @ x * x,
+    ),
+    "sort": (
+        "sort(x, axis=0)[::-1]",
+        dict(tokens=5, eps=1e-9, architecture="wide"),
+        lambda x: np.sort(x, axis=1)[:, ::-1],
+    ),
+    "causal heads": (
+        "w = tril(exp(x @ x.T)); cumsum(x, axis=0) + w @ x / sum(w, axis=1, keepdims=True)",
+        dict(tokens=range(1, 7), eps=1e-9, architecture="wide", causal=True),
+        lambda x: np.cumsum(x, axis=1) + causal_attention(x),
     ),
     "compact": (
         "x*mean(x)",

@@ -185,6 +185,8 @@ def test_transformer_lens_loads_the_gpt2_with_the_same_scores(folders):
     loaded = library.TransformerBridge.boot_transformers(
         str(folders / "words"), dtype=torch.float64
     )
+    loaded.set_use_split_qkv_input(True)
+    loaded.set_use_attn_result(True)
     ids = torch.tensor(program("words").ids(sequences("words")[-1])[None])
     (y, ours), (z, theirs) = (b.run_with_cache(ids) for b in (model("words").to_lens(), loaded))
     torch.testing.assert_close(z, y)

@@ -99,7 +99,7 @@ def onnx2pytorch():
 
 
 @pytest.mark.parametrize("flat", [True, False])
-@pytest.mark.parametrize("name", [*cases.RANDOM, "sharp heads", "float32"])
+@pytest.mark.parametrize("name", [*cases.RANDOM, "sharp heads", "float32", "attention"])
 def test_onnx2pytorch_runs_a_batch(name, flat, onnx2pytorch, monkeypatch):
     import torch
 

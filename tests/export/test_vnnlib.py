@@ -63,7 +63,7 @@ def parsed(query):
     return *np.array(case.input_box).T, np.ravel(condition.coeff_matrix), condition.rhs[0]
 
 
-@pytest.mark.parametrize("name", [*MORE, "softmax", "sharp heads", "float32"])
+@pytest.mark.parametrize("name", [*MORE, "softmax", "sharp heads", "float32", "causal heads"])
 def test_the_answers_are_true(name, tmp_path):
     built, rng = model(name), np.random.default_rng(0)
     to_vnnlib(built.data, tmp_path, instances=4)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from epsformer.errors import EpsformerError
 from epsformer.export.points import real_points, sequences
 from epsformer.formula.enclose import enclose
+from epsformer.formula.graph import Graph
 from epsformer.model.certificate import format_bound
 from epsformer.model.data import ModelData
 from epsformer.numeric.interval import Interval
@@ -30,6 +31,7 @@ Run = Callable[[Any], Any]
 MAX_SAMPLES = 100_000
 LEAST_PER_LENGTH = 4
 _BATCH_VALUES = 2**20  # scores, or entries of the stream, in one call
+_ENCLOSED_VALUES = 2**22  # in all; further points are compared with the model alone
 
 
 @dataclass(frozen=True)
@@ -94,11 +96,19 @@ def _real_trials(
     problem, weights = data.problem, data.weights
     points = real_points(problem, length, count, rng)
     step = max(1, _BATCH_VALUES // (length * max(length * weights.heads, weights.width)))
-    for x in (points[start : start + step] for start in range(0, len(points), step)):
+    graph = problem.graph_at(length) if problem.graph is not None else None
+    enclosed = 0  # how many of the points
+    if graph is not None and problem.norm == "sup":
+        cost = sum(math.prod(node.shape) for node in graph.nodes) * len(problem.lengths)
+        enclosed = _ENCLOSED_VALUES // cost
+    for start in range(0, len(points), step):
+        x = points[start : start + step]
         expected = model(x)
         y = _outputs(run(x.astype(problem.dtype)), expected.shape)
         distances = _distances(y, expected)
-        errors = np.fmax(distances - data.certificate.bound, _from_function(problem, x, y))
+        errors = distances - data.certificate.bound
+        if graph is not None and (first := enclosed - start) > 0:
+            errors[:first] = np.fmax(errors[:first], _from_function(graph, x[:first], y[:first]))
         yield from map(_Trial, x, distances.reshape(len(x), -1), errors.max(axis=(1, 2)).tolist())
 
 
@@ -136,11 +146,8 @@ def _outputs(y: Any, shape: tuple[int, ...]) -> Array:
     return y.astype(np.float64)
 
 
-def _from_function(problem: Problem, x: Array, y: Array) -> Array:
-    """At most |y - f(x)|, and 0 where f is not known."""
-    graph = problem.graph_at(x.shape[1]) if problem.graph is not None else None
-    if graph is None or problem.norm != "sup":
-        return np.zeros_like(y)
+def _from_function(graph: Graph, x: Array, y: Array) -> Array:
+    """At most |y - f(x)|."""
     exact = enclose(graph, Interval.point(x))
     with np.errstate(invalid="ignore"):
         return np.fmax(np.fmax(exact.lo - y, y - exact.hi), 0)
