@@ -56,6 +56,8 @@ TYPES: dict[str, Reader] = {
     **dict.fromkeys(("rows", "seat", "signs"), _list(_WHOLE)),
     **dict.fromkeys(("move to", "copy", "reflect", "square"), typed),
     **dict.fromkeys(("steps", "outputs", "copies", "products"), _list(typed)),
+    "cuts": _list(_NUMBER),
+    "by cases": _list(_WHOLE, (_WHOLE, _WHOLE)),
     "op": _TEXT,
     "sharpness": _NUMBER,
     "finishing": _plain(bool),

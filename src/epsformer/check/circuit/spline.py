@@ -16,7 +16,7 @@ from epsformer.check.circuit import folds, kinks
 from epsformer.check.circuit.distance import Piece, distances, sizes
 from epsformer.check.circuit.ramps import heights
 from epsformer.check.circuit.tape import Tape
-from epsformer.check.circuit.value import Error, Outcome, Value
+from epsformer.check.circuit.value import Error, Outcome, Profile, Value
 from epsformer.errors import CheckError
 from epsformer.numeric.rational import ONE, ZERO, Q, Span, exact, up
 from epsformer.program.curve import Curve
@@ -49,15 +49,16 @@ def spline(tape: Tape, claim: Any, curve: Curve, a: Value, support: Sequence[Spa
     pieces = _pieces(knots, tables, len(claim["products"]), signs, scale, a.form.constant)
     slopes = sizes([piece.polynomial.derivative() for piece in pieces])
     widths = (piece.span.width for piece in pieces)
-    steepest = max(
-        (2 * exact(s) / w for s, w in zip(slopes, widths, strict=True) if w), default=ZERO
-    )
+    rises = [2 * exact(s) / w if w else ZERO for s, w in zip(slopes, widths, strict=True)]
     misses = distances(curve, pieces, support, claim["goal"])
     if claim.get("rough") is not True:  # format 1 left no room for the measurement's own error
         misses = distances(curve, pieces, support, min(claim["goal"], up(max(misses))) / 32)
     worst = max(map(tape.charge, misses, blocks[: len(pieces)][:: 1 if scale > 0 else -1]))
-    own = error + (a.error - given).scaled(steepest) + Error.of(curves=worst)
-    return Outcome(tape.form(claim["rows"][0]), own, (ONE if "reflect" in claim else steepest,))
+    form, slip, own = tape.form(claim["rows"][0]), a.error - given, error + Error.of(curves=worst)
+    if "reflect" in claim:
+        return Outcome(form, own + slip.scaled(max(rises)), (ONE,))
+    profile = Profile([pieces[0].span.lo, *(piece.span.hi for piece in pieces)], rises, slip, own)
+    return Outcome(form, own + slip.scaled(max(rises)), (max(rises),), profile=profile)
 
 
 def _pieces(

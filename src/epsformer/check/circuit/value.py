@@ -58,6 +58,19 @@ class Value:
 
 
 @dataclass(frozen=True, slots=True)
+class Profile:
+    """A spline's largest slope between each two ``ends``, which cover its computed argument.
+
+    It adds ``slip`` to that argument's error, and ``own`` to what the argument carries in.
+    """
+
+    ends: list[Q]
+    slopes: list[Q]
+    slip: Error
+    own: Error
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     """A gadget's ``form`` errs by its ``own`` error, plus each argument's times its slope.
 
@@ -68,6 +81,7 @@ class Outcome:
     own: Error
     slopes: tuple[Q, ...] = ()
     either: bool = False
+    profile: Profile | None = None
 
     def error(self, errors: Sequence[Error]) -> Error:
         carried = [error.scaled(slope) for error, slope in zip(errors, self.slopes, strict=False)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from epsformer.check.circuit import folds, heads, kinks
+from epsformer.check.circuit.cases import Cases
 from epsformer.check.circuit.finishing import finish
 from epsformer.check.circuit.machine import Machine, index
 from epsformer.check.circuit.series import precise
@@ -73,6 +74,7 @@ class _Walk:
     def __init__(self, machine: Machine, program: Program, ranges: Ranges) -> None:
         self.machine, self.program, self.ranges = machine, program, ranges
         self.found: list[Finding] = []
+        self.cases: dict[int, Cases] = {}
         self.excess: tuple[int, Outcome] | None = None  # the last step to compare
 
     def step(self, number: int, claim: Any) -> Finding:
@@ -84,7 +86,7 @@ class _Walk:
             outcome = Outcome(Form({}, level), Error.of(curves=truth.shifted(-level).magnitude))
         else:
             outcome = self._gadget(tape, number, claim, args)
-        value = Value(outcome.form, truth, outcome.error([arg.error for arg in args]))
+        value = Value(outcome.form, truth, self._error(number, claim, outcome, args))
         if "move to" in claim:
             moved = kinks.copy(tape, claim["move to"], value)
             own, value = outcome.own + (moved.error - value.error), moved
@@ -92,6 +94,21 @@ class _Walk:
         value = Value(value.form, truth, value.error.rounded_up())
         _require_within(claim, value.error, tape, lambda: f"`{self.program.name(number)}`")
         return Finding(value, args, outcome, tape.fault)
+
+    def _error(self, number: int, claim: Any, outcome: Outcome, args: Sequence[Value]) -> Error:
+        step = self.program.steps[number]
+        if "cuts" in claim and step.op == "curve" and "move to" not in claim:
+            cases = Cases.of(self.program, self.ranges, number, claim["cuts"], outcome, args[0])
+            self.cases[number] = cases
+            return cases.worst
+        if "by cases" in claim and step.op == "product" and "constant" not in claim:
+            side, curve = claim["by cases"][:2]
+            if curve not in self.cases or curve not in step.args[index(side, 2, "factor")].terms:
+                raise CheckError("a product is claimed by the cases of no curve in it")
+            return outcome.own + self.cases[curve].product(
+                number, side, step.args[side].terms[curve], args
+            )
+        return outcome.error([arg.error for arg in args])
 
     def output(self, row: int, claim: Any) -> Finding:
         tape = Tape(self.machine)

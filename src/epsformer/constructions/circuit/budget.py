@@ -1,11 +1,13 @@
 """Shares the tolerance among the steps, by each one's influence on the outputs."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from epsformer.constructions.circuit.cases import split
 from epsformer.constructions.circuit.gadgets.design import Spline, design, require_bridge
 from epsformer.constructions.circuit.gadgets.kit import BeyondFloats
 from epsformer.numeric.rational import Span, nearest
@@ -30,6 +32,7 @@ class Share:
     tolerance: float = 0.0
     spline: Spline | None = None
     room: int = 4  # units in one block
+    cases: Mapping[str, Any] = field(default_factory=dict)  # claims that bound its error by cases
 
 
 def allot(
@@ -51,6 +54,7 @@ def allot(
 
     shares: list[Share] = []
     rooms = _rooms(steps, units)
+    readers: dict[int, dict[tuple[int, int], np.ndarray]] = {}  # influence by product and side
     for index in reversed(range(len(steps))):
         progress("fitting", len(shares), len(steps))
         step, span, felt = steps[index], ranges.results[index], influence[index] > 0
@@ -72,9 +76,20 @@ def allot(
                 raise BeyondFloats(f"`{program.name(index)}` needs too many pieces")
         slopes = [spline.fit.steepest] if spline else _slopes(step.op, ranges.arguments[index])
         shares.append(Share(False, tolerance, spline, rooms[index]))
-        for form, slope in zip(step.args, slopes, strict=True):
+        passed, products = influence[index], readers.pop(index, {})
+        free = [key for key in products if not shares[len(steps) - 1 - key[0]].cases]
+        if spline and (found := split(program, ranges, index, spline, free)):
+            shares[-1] = replace(shares[-1], cases={"cuts": found.cuts})
+            passed = np.maximum(passed - sum(products[key] for key in found.reliefs), 0)
+            for (product, side), relief in found.reliefs.items():
+                at = len(steps) - 1 - product
+                shares[at] = replace(shares[at], cases={"by cases": [side, index]})
+                passed = passed + 2 * relief * products[product, side]
+        for side, (form, slope) in enumerate(zip(step.args, slopes, strict=True)):
             for variable, coefficient in form.terms.items():
-                influence[variable] += influence[index] * slope * abs(nearest(coefficient))
+                influence[variable] += (part := passed * slope * abs(nearest(coefficient)))
+                if step.op == "product" and steps[variable].op == "curve":
+                    readers.setdefault(variable, {})[index, side] = part
     progress("fitting", len(steps), len(steps))
     return shares[::-1]
 

@@ -102,7 +102,7 @@ class Layout:
             )
             form = Form.of(row)
         self._forms[index] = form
-        return {"op": step.op} | claim
+        return {"op": step.op, **claim, **share.cases}
 
     def _compare(self, index: int, row: int | None) -> tuple[Claim, Form]:
         step, claim = self._program.steps[index], {}
@@ -138,6 +138,8 @@ class Layout:
                 terms = [(1.0, spans[0])]
                 claim = squares.add_squares(kit, kit.row(), args, terms, share.tolerance)
             case "product":
+                if share.cases:  # the steep factor's error may be large, where the other is small
+                    spans = tuple(span.widened(span.width / 32) for span in spans)
                 claim = squares.add_product(kit, kit.row(), args, spans, share.tolerance)
             case "curve":
                 assert share.spline is not None
