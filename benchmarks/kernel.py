@@ -19,7 +19,7 @@ import numpy as np
 
 import epsformer
 from benchmarks.kernel_onnx import onnxruntime
-from benchmarks.kernel_peers import Forward, jax_jit, pytorch
+from benchmarks.kernel_peers import Forward, is_wide, jax_jit, pytorch
 from benchmarks.printing import verdict
 
 BATCH = 4096
@@ -117,9 +117,10 @@ def peak_rate() -> float:
 
 
 def multiply_adds(case: Case) -> int:
-    """One for each token and non-zero weight of a matrix."""
+    """One for each token and non-zero weight of a matrix. Wide units share their dot products."""
     w = case.model.weights
-    non_zero = sum(map(np.count_nonzero, (w.w_1, w.w_2, w.w_q, w.w_k, w.w_v, w.w_o)))
+    w_1 = np.concatenate([np.unique(rows, axis=0) for rows in w.w_1]) if is_wide(w) else w.w_1
+    non_zero = sum(map(np.count_nonzero, (w_1, w.w_2, w.w_q, w.w_k, w.w_v, w.w_o)))
     return non_zero * w.tokens * len(case.x)
 
 

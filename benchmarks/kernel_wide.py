@@ -2,7 +2,8 @@
 
     python -m benchmarks.kernel_wide
 
-The peers multiply by each block's matrices, either whole or cut down to the rows in use.
+The peers multiply by each block's matrices, whole or cut down to the rows in use. Unlike the kernel
+they do not share a dot product among units.
 """
 
 from benchmarks.kernel import circuit_cases, report
