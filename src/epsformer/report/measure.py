@@ -77,7 +77,7 @@ def _line(problem: Problem, sample: Floats, count: int) -> tuple[tuple[int, int]
     free = np.argwhere((problem.hi > problem.lo)[: len(sample)])
     if problem.table is not None or not len(free):
         return (0, 0), np.empty((0, *sample.shape))
-    token, feature = map(int, free[0])
+    token, feature = map(int, free[-1 if problem.causal else 0])  # one that sees all the others
     lo, hi = problem.lo[token, feature], problem.hi[token, feature]
     beyond = _BEYOND * (hi - lo) * problem.is_zero_outside
     line = np.repeat(sample[None], count, axis=0)

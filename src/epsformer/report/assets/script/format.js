@@ -51,8 +51,8 @@ function aligned(values, digits) {
   return values.map((value) => value.toFixed(largest(texts.map((text) => text.split(".")[1].length))));
 }
 
-/** An output and its true value, with the digits in which they first differ. */
+/** An output and its true value, with the digits in which they first differ, unless only float64's last do. */
 function pairTexts(page, outputs, truths) {
-  const digits = largest(outputs.map((output, j) => digitsFor([output, truths[j]], page.digits, 18)));
+  const digits = largest(outputs.map((output, j) => digitsFor([output, truths[j]], page.digits, 16)));
   return transposed(outputs.map((output, j) => aligned([output, truths[j]], digits)));
 }

@@ -81,7 +81,7 @@ class Stepper {
     if (byId("raw")?.open ?? true) showStream(view, step);
     const [pane, blocks] = [emptied("attention"), attendingIn(view.run, step.start, step.stop)];
     if (blocks.length) {
-      add(pane, "h4", "Attention");
+      add(pane, "h4", "Attention: each row reads the columns");
       addPatternsAmong(pane, view, blocks);
     }
     // If the view shrank, the page could scroll, and move the buttons from under a finger.
