@@ -8,11 +8,14 @@ import pytest
 
 PHONE, WIDE = {"width": 390, "height": 844}, {"width": 1920, "height": 1080}
 
+_SMALL = {"width": 900, "height": 400}  # which is quick to paint
 _QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--disable-gpu",
     "--disable-quic",
+    "--disable-features=RenderDocument,SpareRendererForSitePerProcess,BackForwardCache",
     "--no-first-run",
 ]
 _ROWS = """(tables) => {
@@ -38,7 +41,7 @@ class Reader:
         tab.on("console", lambda message: self.problems.append(message.text))
         tab.on("request", lambda r: r.url.startswith(own) or self.problems.append(r.url))
 
-    def open(self, html, size=WIDE, ready="body.ready"):
+    def open(self, html, size=_SMALL, ready="body.ready"):
         file = next(self._files)
         file.write_text(html, encoding="utf-8")
         self.tab.set_viewport_size(size)

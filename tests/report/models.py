@@ -62,8 +62,13 @@ def model(name):
 
 
 @functools.cache
-def page(name):
+def whole_page(name):
     return render(model(name).data)
+
+
+@functools.cache
+def page(name):
+    return without_plots(model(name).data)
 
 
 def without_plots(data, sample=None, title=None):

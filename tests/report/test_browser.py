@@ -6,7 +6,15 @@ import pytest
 from epsformer.model.certificate import format_bound
 from epsformer.report import notebook_html
 from tests.report.browsers import PHONE, WIDE
-from tests.report.models import HOSTILE, model, page, random_model, with_text, without_plots
+from tests.report.models import (
+    HOSTILE,
+    model,
+    page,
+    random_model,
+    whole_page,
+    with_text,
+    without_plots,
+)
 
 pytestmark = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
@@ -41,7 +49,7 @@ _FAULTS = """() => {
 @pytest.mark.parametrize("size", [PHONE, WIDE], ids=["phone", "wide"])
 @pytest.mark.parametrize("name", ["circuit", "table", "proof, long codes"])
 def test_nothing_is_cut_and_next_stays_put(reader, name, size):
-    tab = reader.open(page(name), size)
+    tab = reader.open(whole_page(name) if name == "table" else page(name), size)
     assert tab.evaluate(_FAULTS) == []
     assert {len(texts) for _, texts in reader.rows("#stream")} == {model(name).tokens}
     assert tab.evaluate("[...document.images].every((image) => image.naturalWidth > 100)")

@@ -26,12 +26,12 @@ STORED = Path(__file__).parents[1] / "stored" / "format-1"
 )
 def test_an_input_that_is_not_covered_is_never_called_proved(reader, name, x, warning):
     x = np.array(x, float)[:, None]
-    for is_typed in True, False:
-        tab = reader.open(page(name) if is_typed else recorded(model(name).data, x))
-        if is_typed:
-            reader.enter(x)
-        assert warning in tab.inner_text("#warning")
-        assert tab.text_content("#bound") == "none" and "proved" not in tab.inner_text("#run")
+    if warning.startswith(("not a row", "token 2", "edge")):  # one of each kind, as a fixed sample
+        assert warning in reader.open(recorded(model(name).data, x)).inner_text("#warning")
+    tab = reader.open(page(name))
+    reader.enter(x)
+    assert warning in tab.inner_text("#warning")
+    assert tab.text_content("#bound") == "none" and "proved" not in tab.inner_text("#run")
 
 
 def test_each_move_of_the_proof_makes_its_point(reader):

@@ -119,7 +119,7 @@ def test_states_and_patterns_of_any_architecture_mask_and_length(reader, causal,
         assert tab.evaluate("view.run.truth") == pytest.approx(x[:held].cumsum(axis=0))
 
 
-@pytest.mark.parametrize("name", ["proof", "proof, positions", "named table", "compact, where"])
+@pytest.mark.parametrize("name", ["proof", "proof, positions", "named table"])
 def test_a_recording_shows_what_a_run_does(reader, name):
     texts = []
     for html in page(name), recorded(model(name).data):

@@ -13,12 +13,20 @@ from epsformer.model.weights import Weights, shapes
 from epsformer.report import outline, render
 from epsformer.report.measure import Cloud, measure
 from epsformer.report.target import choose_sample
-from tests.report.models import CASES, model, page, random_model, stored, with_text
+from tests.report.models import (
+    CASES,
+    model,
+    random_model,
+    stored,
+    whole_page,
+    with_text,
+    without_plots,
+)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_page_states_the_certificate_and_every_stage(name):
-    html, compiled = page(name), model(name)
+    html, compiled = whole_page(name), model(name)
     sign = "≈" if compiled.certificate.basis == "sampled" else "≤"
     assert f"{sign}&nbsp;{format_bound(compiled.certificate.bound)}<" in html
     assert ("is estimated at" in html) == (sign == "≈")
@@ -71,7 +79,7 @@ def test_the_plots_shade_the_excluded_cells():
 
 @pytest.mark.parametrize("claims", [{}, {"mesh": "six", "lo": 1, "hi": [["1/0"]], "strips": []}])
 def test_a_model_with_damaged_claims_still_has_a_page(claims):
-    html = render(replace(model("proof").data, claims=claims))
+    html = without_plots(replace(model("proof").data, claims=claims))
     assert stored(html, "data")["region"]["mesh"] is None and "<h2>The proof" not in html
 
 
@@ -79,12 +87,12 @@ def test_a_saved_model_gives_the_same_page(tmp_path):
     data = model("sampled").data
     model("sampled").save(tmp_path / "m.safetensors")
     epsformer.load(tmp_path / "m.safetensors").report(tmp_path / "m.html")
-    assert (tmp_path / "m.html").read_text(encoding="utf-8") == page("sampled")
+    assert (tmp_path / "m.html").read_text(encoding="utf-8") == whole_page("sampled")
     assert "Model against target" not in render(replace(data, extras={}))
 
 
 def test_matplotlibs_settings_neither_matter_nor_change():
-    expected, had_pyplot = page("table"), "matplotlib.pyplot" in sys.modules
+    expected, had_pyplot = whole_page("table"), "matplotlib.pyplot" in sys.modules
     with matplotlib.rc_context({"text.usetex": True, "font.size": 40}):
         assert render(model("table").data) == expected
         assert matplotlib.rcParams["font.size"] == 40
