@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import re
 from dataclasses import replace
 from unittest import mock
@@ -21,6 +22,10 @@ _PAIRS = np.array([[1.0, 1], [1, 2], [2, 1], [12, 8]])[..., None]
 
 def _branching(x):
     return x * 2 if x.sum() > 5 else x * x.sum()
+
+
+def _opaque(x):
+    return math.exp(math.sin(3 * x.item()))
 
 
 CASES = {
@@ -47,6 +52,7 @@ CASES = {
     "tiny scale": ("x*1e-150", dict(tokens=1, mesh=4, domain=(1e-7, 3e-7))),
     "sampled": (_branching, dict(tokens=2, mesh=6)),
     "assumed": (_branching, dict(tokens=2, mesh=6, lipschitz=4, positions=False)),
+    "fit": (_opaque, dict(tokens=1, eps=1e-5, method="fit", architecture="wide")),
     "table": (epsformer.Table(_RANDOM.random((9, 3, 2)), _RANDOM.random((9, 3, 4))), None),
     "named table": (epsformer.Table(_PAIRS, [5, 6, 7, 8], "t", ["a", "b"], ["score"]), None),
     "unordered table": (epsformer.Table(_PAIRS[:2], _PAIRS[:2] * 3), dict(positions=False)),

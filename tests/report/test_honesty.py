@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import epsformer
+from epsformer.model.certificate import format_bound
 from epsformer.report import grid, outline
-from tests.report.models import model, page, recorded
+from tests.report.models import model, page, recorded, without_plots
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
 
@@ -79,6 +80,29 @@ def test_a_table_shows_its_sample_and_its_column_names(reader):
     assert first_row[0] == "x[:, 0] + position"
     assert tab.locator("#result-table [scope=col]").all_text_contents() == ["a", "b"]
     assert dict(reader.rows("#result-table"))["output score"] == ["5", "5"]
+
+
+def test_a_fit_is_never_called_the_function(reader):
+    tab, compiled = reader.open(page("fit")), model("fit")
+    reader.enter("0.3")
+    shown = dict(reader.rows("#result-table"))
+    assert (
+        "true value" not in shown and tab.text_content("#certificate h2").split()[0] == "Estimate"
+    )
+    assert float(shown["the fit"][0]) == pytest.approx(np.exp(np.sin(0.9)), abs=1e-5)
+    assert tab.locator("#figures dt").all_text_contents()[1] == "bound against the fit"
+    assert float(tab.text_content("#error")) <= float(tab.text_content("#bound"))
+    estimate = format_bound(compiled.certificate.bound)
+    assert tab.text_content("#figures > :last-child dd") == f"≈ {estimate}estimate"
+
+
+def test_a_formula_with_only_a_limit_has_no_true_value_there(reader):
+    compiled = epsformer.compile("sin(x)/x", tokens=2, domain=(-1, 1), eps=1e-4)
+    tab = reader.open(without_plots(compiled.data, [[0], [0.5]]))
+    shown = dict(reader.rows("#result-table"))
+    assert float(shown["output"][0]) == pytest.approx(1, abs=1e-4)
+    assert shown["true value"][0] == "undefined" and "its limit" in tab.inner_text("#result-note")
+    assert tab.text_content("#error") == shown["error"][1]
 
 
 def test_close_numbers_are_told_apart(reader):

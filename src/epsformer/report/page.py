@@ -30,8 +30,8 @@ MAX_TITLE = 200
 _STYLES = ("page", "tables", "run", "proof", "stepper", "mechanism")
 _SCRIPTS = (  # each may use those before it as it loads
     *("helpers", "format", "arithmetic", "network", "special", "graph", "truth", "mesh", "verdict"),
-    *("runs", "numbers", "table", "result", "patterns", "stream", "stepper", "plane", "proof"),
-    *("variables", "program", "tokens", "diagram", "mechanism", "main"),
+    *("runs", "numbers", "table", "result", "patterns", "stream", "stepper", "plane"),
+    *("readings", "proof", "variables", "program", "tokens", "diagram", "mechanism", "main"),
 )
 
 

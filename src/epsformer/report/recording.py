@@ -90,12 +90,12 @@ def _run(
 def _result(data: ModelData, x: Floats, stream: Floats) -> dict[str, Any]:
     problem = compared(data).problem
     y, truth = stream[:, : problem.outputs], target(problem, x[None])[0]
-    is_known = np.isfinite(truth).any()
+    known = np.isfinite(truth)
     return {
         "x": (x if x.size <= MAX_ENTRIES else x[:MAX_TOKENS, :MAX_ROWS]).tolist(),
         "output": _corner(y),
-        "truth": _corner(truth) if is_known else None,
-        "error": plain(np.abs(y - truth).max()) if is_known else None,
+        "truth": _corner(truth) if known.any() else None,
+        "error": plain(np.abs(y - truth)[known].max()) if known.any() else None,
         "standing": standing(problem, x),
     }
 

@@ -3,7 +3,10 @@
 /** A float, or "p/q" in hexadecimal, as [numerator, denominator]. */
 function rational(value) {
   if (typeof value === "string") {
-    const [top, bottom] = value.replace("-", "").split("/").map((digits) => BigInt(`0x${digits}`));
+    const [top, bottom] = value
+      .replace("-", "")
+      .split("/")
+      .map((digits) => BigInt(`0x${digits}`));
     return [value.startsWith("-") ? -top : top, bottom];
   }
   let doublings = 0n;

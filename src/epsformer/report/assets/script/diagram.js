@@ -15,7 +15,8 @@ class Diagram {
         const chip = addButton(box, variables[variable].name, () => choose({ variable }), "variable");
         this.chips.push([variable, chip]);
       }
-      if (own.length > CHIPS) addButton(box, `${whole(own.length - CHIPS)} more`, () => choose({ node }), "variable");
+      if (own.length > CHIPS)
+        addButton(box, `${whole(own.length - CHIPS)} more`, () => choose({ node }), "variable");
       return box;
     });
   }
@@ -29,16 +30,20 @@ class Diagram {
     if (span < 2) return `M${x0} ${y0}C${x0} ${(y0 + y1) / 2} ${x1} ${(y0 + y1) / 2} ${x1} ${y1}`;
     const middle = frame.width / 2;
     const side = Math.abs(x0 + x1 - frame.width) > 2 ? Math.sign(x0 + x1 - frame.width) : source % 2 ? 1 : -1;
-    const lane = middle + side * (middle - 4 - (0.12 * frame.width) / (1 + (span - 2) / 4) + 8 * (PORTS[port] ?? 0));
+    const lane =
+      middle + side * (middle - 4 - (0.12 * frame.width) / (1 + (span - 2) / 4) + 8 * (PORTS[port] ?? 0));
     const bend = 30;
     return `M${x0} ${y0}C${x0} ${y0 + bend * 0.6} ${lane} ${y0} ${lane} ${y0 + bend}V${y1 - bend}C${lane} ${y1} ${x1} ${y1 - bend * 0.6} ${x1} ${y1}`;
   }
 
   /** The edges, with those of the chosen node, or of the nodes that make the chosen variable, in front. */
   draw(chosen) {
-    const isChosen = this.nodes.map(({ variables }, node) => chosen?.node === node || variables.includes(chosen?.variable));
+    const isChosen = this.nodes.map(
+      ({ variables }, node) => chosen?.node === node || variables.includes(chosen?.variable),
+    );
     this.boxes.forEach((box, node) => box.classList.toggle("chosen", isChosen[node]));
-    for (const [variable, chip] of this.chips) chip.setAttribute("aria-current", variable === chosen?.variable);
+    for (const [variable, chip] of this.chips)
+      chip.setAttribute("aria-current", variable === chosen?.variable);
     const svg = emptied("edges");
     const frame = byId("levels").getBoundingClientRect();
     svg.setAttribute("viewBox", `0 0 ${frame.width} ${frame.height}`);

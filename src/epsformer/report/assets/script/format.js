@@ -25,7 +25,8 @@ function digitsFor(values, least, most) {
 function numberText(value, digits) {
   if (!Number.isFinite(value) || Number.isSafeInteger(value)) return String(value);
   const size = Math.abs(value);
-  if (size < 1e-4 || size >= 1e15) return value.toExponential(digits > PLAIN_DIGITS ? digits - 1 : 2).replace(/\.?0+e/, "e");
+  if (size < 1e-4 || size >= 1e15)
+    return value.toExponential(digits > PLAIN_DIGITS ? digits - 1 : 2).replace(/\.?0+e/, "e");
   const wanted = Math.min(17, Math.max(digits, Math.floor(Math.log10(size)) + 3));
   const text = String(Number(value.toPrecision(wanted)));
   return String(value).length <= Math.min(SHORT, text.length + 1) ? String(value) : text;
@@ -33,7 +34,9 @@ function numberText(value, digits) {
 
 function errorText(error) {
   if (!Number.isFinite(error)) return "not finite";
-  return error === 0 || (error >= 1e-3 && error < 1e4) ? String(Number(error.toPrecision(3))) : error.toExponential(2).replace(/(e.)(\d)$/, "$10$2");
+  return error === 0 || (error >= 1e-3 && error < 1e4)
+    ? String(Number(error.toPrecision(3)))
+    : error.toExponential(2).replace(/(e.)(\d)$/, "$10$2");
 }
 
 /** One row of the stream. Gaps that rounding alone could explain get no digits. */
@@ -41,7 +44,9 @@ function rowTexts(page, run, values, others = []) {
   const floats = values.map(run.arithmetic.toNumber);
   const digits = digitsFor([...floats, ...others], page.digits, page.dtype === "float32" ? 7 : 14);
   const isLong = (value) => run.arithmetic.wholePart && Math.abs(value) >= 1e15 && Math.abs(value) < 1e60;
-  return floats.map((value, j) => (isLong(value) ? String(run.arithmetic.wholePart(values[j])) : numberText(value, digits)));
+  return floats.map((value, j) =>
+    isLong(value) ? String(run.arithmetic.wholePart(values[j])) : numberText(value, digits),
+  );
 }
 
 /** Decimals with the same number of places, so that they line up. */

@@ -23,7 +23,11 @@ function strided(data, shape, strides) {
 
 function broadcast(array, shape) {
   const own = [...shape.slice(array.shape.length).map(() => 1), ...array.shape];
-  return strided(array.data, shape, stridesOf(own).map((stride, axis) => (own[axis] > 1 ? stride : 0)));
+  return strided(
+    array.data,
+    shape,
+    stridesOf(own).map((stride, axis) => (own[axis] > 1 ? stride : 0)),
+  );
 }
 
 /** Each line of the result along the node's axis, from the operands' lines at the same place. */
@@ -97,13 +101,27 @@ function matmul({ shape }, [a, b]) {
 
 const WHOLE_ARRAY = {
   matmul,
-  chebyshev(node, [t, { shape: [count, width], data }]) {
+  chebyshev(
+    node,
+    [
+      t,
+      {
+        shape: [count, width],
+        data,
+      },
+    ],
+  ) {
     const rows = range(count).map((row) => data.subarray(row * width, (row + 1) * width));
     return t.data.map((value) => chebyshev(rows, value));
   },
   const: ({ value }) => Float64Array.from(value),
   reshape: (node, [a]) => a.data,
-  transpose: ({ shape, indices }, [a]) => strided(a.data, shape, indices.map((axis) => stridesOf(a.shape)[axis])),
+  transpose: ({ shape, indices }, [a]) =>
+    strided(
+      a.data,
+      shape,
+      indices.map((axis) => stridesOf(a.shape)[axis]),
+    ),
 };
 
 function computeNode(node, operands) {
@@ -118,7 +136,13 @@ function computeNode(node, operands) {
 function evaluateGraph(nodes, x) {
   const values = [{ shape: nodes[0].shape, data: Float64Array.from(x.flat()) }];
   for (const node of nodes.slice(1)) {
-    values.push({ shape: node.shape, data: computeNode(node, (node.args ?? []).map((arg) => values[arg])) });
+    values.push({
+      shape: node.shape,
+      data: computeNode(
+        node,
+        (node.args ?? []).map((arg) => values[arg]),
+      ),
+    });
   }
   return Array.from(values.at(-1).data);
 }

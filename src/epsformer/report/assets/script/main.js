@@ -31,9 +31,14 @@ class View {
     byId("hint").textContent = this.kind.hint;
     for (const control of byId("controls").querySelectorAll("input, button")) control.disabled = false;
     // There is no form, since a notebook's sandbox would not let it be submitted.
-    field.addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && this.submit());
+    field.addEventListener(
+      "keydown",
+      ({ key, isComposing }) => key === "Enter" && !isComposing && this.submit(),
+    );
     byId("go").addEventListener("click", () => this.submit());
-    byId("random").addEventListener("click", () => this.submit(() => this.kind.random(this.model, this.run.x.length)));
+    byId("random").addEventListener("click", () =>
+      this.submit(() => this.kind.random(this.model, this.run.x.length)),
+    );
     byId("one-token")?.addEventListener("click", () => this.submit(() => this.generate(1)));
     byId("generate")?.addEventListener("click", () => this.submit(() => this.generate(Infinity)));
   }

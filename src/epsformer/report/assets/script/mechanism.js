@@ -9,7 +9,8 @@ class Mechanism {
   constructor(view) {
     this.view = view;
     this.circuit = view.page.circuit;
-    this.diagram = this.circuit && new Diagram(this.circuit, view.page.variables, (chosen) => this.choose(chosen));
+    this.diagram =
+      this.circuit && new Diagram(this.circuit, view.page.variables, (chosen) => this.choose(chosen));
   }
 
   choose(chosen) {
@@ -25,13 +26,15 @@ class Mechanism {
     if (!chosen) return this.showHeads(pane);
     if ("node" in chosen) this.showNode(pane, this.circuit.nodes[chosen.node]);
     else this.showVariable(pane, chosen.variable);
-    if (this.view.run.effects.size) addButton(add(pane, "p"), "Show every head", () => this.choose(null), "link");
+    if (this.view.run.effects.size)
+      addButton(add(pane, "p"), "Show every head", () => this.choose(null), "link");
   }
 
   showHeads(pane) {
     const { view } = this;
     const blocks = [...view.run.effects.keys()];
-    if (!blocks.length) return add(pane, "p", "This model has no attention: it treats each token alone.", "aside");
+    if (!blocks.length)
+      return add(pane, "p", "This model has no attention: it treats each token alone.", "aside");
     add(pane, "h3", "Attention");
     if (view.page.activeHeads > FEW_HEADS) return addPatternsAmong(pane, view, blocks);
     const all = add(pane, "div", "", "patterns");
@@ -55,16 +58,23 @@ class Mechanism {
     for (const variable of variables.slice(0, FEW_VARIABLES)) {
       addButton(line, this.view.page.variables[variable].name, () => this.choose({ variable }), "variable");
     }
-    if (variables.length > FEW_VARIABLES) add(line, "span", ` and ${whole(variables.length - FEW_VARIABLES)} more`);
+    if (variables.length > FEW_VARIABLES)
+      add(line, "span", ` and ${whole(variables.length - FEW_VARIABLES)} more`);
   }
 
   showVariable(pane, index) {
     const { page, kind, run, window } = this.view;
     const { name, block, size, parents } = page.variables[index];
     add(pane, "h3", name, "name");
-    add(pane, "p", `Read from the stream ${block ? `after block ${whole(block - 1)}` : "before block 0"}, along ${counted(size, "direction")}.`, "aside");
+    add(
+      pane,
+      "p",
+      `Read from the stream ${block ? `after block ${whole(block - 1)}` : "before block 0"}, along ${counted(size, "direction")}.`,
+      "aside",
+    );
     const rows = variableRows(page, run, index, kind.first);
-    if (rows.length) addTable(add(pane, "div"), kind.headings(run), [...kind.inputRows(run), ...rows], window.tokens(run));
+    if (rows.length)
+      addTable(add(pane, "div"), kind.headings(run), [...kind.inputRows(run), ...rows], window.tokens(run));
     else add(pane, "p", "The page has no room for this variable's values.", "aside");
     this.addLinks(pane, "Made from", parents);
   }

@@ -7,7 +7,11 @@ class Mesh {
 
   /** The cell of one entry, and whether it is off that cell's core. Strips are thin, so this is exact. */
   locate(value, token, feature) {
-    const [[x, xd], [lo, lod], [hi, hid]] = [value, entryOf(this.lo, token, feature), entryOf(this.hi, token, feature)].map(rational);
+    const [[x, xd], [lo, lod], [hi, hid]] = [
+      value,
+      entryOf(this.lo, token, feature),
+      entryOf(this.hi, token, feature),
+    ].map(rational);
     const top = (x * lod - lo * xd) * hid * BigInt(this.size);
     const bottom = (hi * lod - lo * hid) * xd;
     const rest = ((top % bottom) + bottom) % bottom;
@@ -33,7 +37,9 @@ class Mesh {
   }
 
   centre(digits) {
-    return digits.map((row, token) => row.map((digit, feature) => total(this.ends(digit, token, feature)) / 2));
+    return digits.map((row, token) =>
+      row.map((digit, feature) => total(this.ends(digit, token, feature)) / 2),
+    );
   }
 
   /** A token's cell as one number. */
@@ -46,12 +52,16 @@ class Mesh {
     const codes = digits.map((row) => this.code(row));
     const second = this.ties ? -1 : codes.findIndex((code, j) => codes.indexOf(code) < j);
     if (second >= 0) return { kind: "tie", tokens: [codes.indexOf(codes[second]), second] };
-    return this.cut?.has(String(this.positions ? codes : codes.sort((a, b) => a - b))) ? { kind: "edge" } : null;
+    return this.cut?.has(String(this.positions ? codes : codes.sort((a, b) => a - b)))
+      ? { kind: "edge" }
+      : null;
   }
 
   /** The same for an input in the box, which may also be {kind: "strip", token}. */
   excluded(x) {
-    const token = x.findIndex((values, j) => values.some((value, feature) => this.locate(value, j, feature).isStrip));
+    const token = x.findIndex((values, j) =>
+      values.some((value, feature) => this.locate(value, j, feature).isStrip),
+    );
     return token >= 0 ? { kind: "strip", token } : this.excludedCell(this.digits(x));
   }
 }

@@ -58,7 +58,9 @@ class Network {
   /** The heads of `block` that have values. `shares(j)` are token j's weights on all that it sees. */
   headsOf(block, rows) {
     const { add, sub, mul, div, exp } = this.arithmetic;
-    const [queries, keys, values] = [this.w_q, this.w_k, this.w_v].map((w) => w.times(this.layers.get(block), rows));
+    const [queries, keys, values] = [this.w_q, this.w_k, this.w_v].map((w) =>
+      w.times(this.layers.get(block), rows),
+    );
     return range(this.heads).flatMap((head) => {
       const channels = range(this.headSize).map((channel) => head * this.headSize + channel);
       const scoring = channels.filter((channel) => queries[channel] && keys[channel]);
@@ -73,7 +75,9 @@ class Network {
         const total = powers.reduce((a, b) => add(a, b));
         return powers.map((power) => div(power, total));
       };
-      const carried = channels.filter((channel) => values[channel]).map((channel) => [channel, values[channel]]);
+      const carried = channels
+        .filter((channel) => values[channel])
+        .map((channel) => [channel, values[channel]]);
       return carried.length ? [{ head, uniform: !scoring.length, shares, carried }] : [];
     });
   }
@@ -87,7 +91,8 @@ class Network {
         const weights = j && uniform && !this.causal ? null : shares(j); // else as for token 0
         for (const [channel, value] of carried) {
           mixed[channel] ??= [];
-          mixed[channel][j] = weights?.reduce((sum, w, i) => add(sum, mul(w, value[i])), this.zero) ?? mixed[channel][0];
+          mixed[channel][j] =
+            weights?.reduce((sum, w, i) => add(sum, mul(w, value[i])), this.zero) ?? mixed[channel][0];
         }
       });
     }
@@ -97,7 +102,9 @@ class Network {
   /** What the units of `block` add to the rows. */
   feedForward(block, rows) {
     const isOn = (value) => !(value <= this.zero); // a NaN passes
-    const hidden = this.w_1.times(block, rows).map((unit) => unit.some(isOn) && unit.map((v) => (isOn(v) ? v : this.zero)));
+    const hidden = this.w_1
+      .times(block, rows)
+      .map((unit) => unit.some(isOn) && unit.map((v) => (isOn(v) ? v : this.zero)));
     hidden[this.units] = rows[this.width];
     return this.w_2.times(block, hidden);
   }

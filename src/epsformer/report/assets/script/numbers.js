@@ -26,7 +26,9 @@ class Numbers {
 
   get expected() {
     const { page } = this;
-    return page.features > 1 ? `${lengthsText(page, "token")} of ${page.features} numbers each` : lengthsText(page, "number");
+    return page.features > 1
+      ? `${lengthsText(page, "token")} of ${page.features} numbers each`
+      : lengthsText(page, "number");
   }
 
   get hint() {
@@ -39,18 +41,28 @@ class Numbers {
   read(text) {
     const { page } = this;
     const plain = text.replaceAll("−", "-");
-    if (/(^|[,;[(])\s*[,;]/.test(plain)) throw new BadInput("A number is missing before a comma or a semicolon.");
-    const groups = plain.split(/[;[\]()]/).map((group) => group.split(/[\s,]+/).filter(Boolean)).filter((group) => group.length);
+    if (/(^|[,;[(])\s*[,;]/.test(plain))
+      throw new BadInput("A number is missing before a comma or a semicolon.");
+    const groups = plain
+      .split(/[;[\]()]/)
+      .map((group) => group.split(/[\s,]+/).filter(Boolean))
+      .filter((group) => group.length);
     const values = groups.flat().map((word) => readNumber(page, word));
     const tokens = values.length / page.features;
-    if (!page.lengths.includes(tokens)) throw new BadInput(`Expected ${this.expected}, got ${counted(values.length, "number")}.`);
+    if (!page.lengths.includes(tokens))
+      throw new BadInput(`Expected ${this.expected}, got ${counted(values.length, "number")}.`);
     const odd = groups.length > 1 ? groups.findIndex((group) => group.length !== page.features) : -1;
-    if (odd >= 0) throw new BadInput(`Expected ${counted(page.features, "number")} for token ${odd}, got ${groups[odd].length}.`);
+    if (odd >= 0)
+      throw new BadInput(
+        `Expected ${counted(page.features, "number")} for token ${odd}, got ${groups[odd].length}.`,
+      );
     return range(tokens).map((j) => values.slice(j * page.features, (j + 1) * page.features));
   }
 
   write(x) {
-    return x.map((token) => token.map((value) => exactText(value, this.page.dtype)).join(", ")).join(this.page.features > 1 ? "; " : ", ");
+    return x
+      .map((token) => token.map((value) => exactText(value, this.page.dtype)).join(", "))
+      .join(this.page.features > 1 ? "; " : ", ");
   }
 
   /** A row of the table, or short decimals in the domain, if a few tries find some there. */
@@ -79,35 +91,54 @@ class Numbers {
   named(word, names, count, index, run) {
     const own = names && range(run.held).map((j) => names[(j * count + index) % names.length]);
     if (own?.every((name) => name === own[0])) return { name: `${word} ${own[0]}` };
-    return { name: count > 1 ? `${word} ${index}` : word, notes: names === this.page.inputNames && count === 1 ? null : own };
+    return {
+      name: count > 1 ? `${word} ${index}` : word,
+      notes: names === this.page.inputNames && count === 1 ? null : own,
+    };
   }
 
   inputRows(run, word = "input") {
     const { features, inputNames, dtype } = this.page;
-    return transposed(run.x).slice(0, MAX_SHOWN).map((values, feature) => (
-      { ...this.named(word, inputNames, features, feature, run), texts: values.map((value) => exactText(value, dtype)), kind: "given" }
-    ));
+    return transposed(run.x)
+      .slice(0, MAX_SHOWN)
+      .map((values, feature) => ({
+        ...this.named(word, inputNames, features, feature, run),
+        texts: values.map((value) => exactText(value, dtype)),
+        kind: "given",
+      }));
   }
 
   /** For each output: its row, and those of the true value and the error if they are known. */
   resultRows(run) {
     const { outputs, outputNames } = this.page;
-    return transposed(run.output).slice(0, MAX_SHOWN).map((values, k) => {
-      const truths = run.truth ? column(run.truth, k) : [];
-      const [texts, truthTexts] = pairTexts(this.page, values, truths);
-      const output = { ...this.named("output", outputNames, outputs, k, run), texts, kind: "output" };
-      if (!run.truth) return [output];
-      const isKnown = (j) => Number.isFinite(truths[j]);
-      return [
-        output,
-        { name: this.truthName, texts: truthTexts.map((text, j) => (isKnown(j) ? text : "undefined")), kind: "expected" },
-        { name: "error", texts: values.map((value, j) => (isKnown(j) ? errorText(Math.abs(value - truths[j])) : "")), kind: "error" },
-      ];
-    });
+    return transposed(run.output)
+      .slice(0, MAX_SHOWN)
+      .map((values, k) => {
+        const truths = run.truth ? column(run.truth, k) : [];
+        const [texts, truthTexts] = pairTexts(this.page, values, truths);
+        const output = { ...this.named("output", outputNames, outputs, k, run), texts, kind: "output" };
+        if (!run.truth) return [output];
+        const isKnown = (j) => Number.isFinite(truths[j]);
+        return [
+          output,
+          {
+            name: this.truthName,
+            texts: truthTexts.map((text, j) => (isKnown(j) ? text : "undefined")),
+            kind: "expected",
+          },
+          {
+            name: "error",
+            texts: values.map((value, j) => (isKnown(j) ? errorText(Math.abs(value - truths[j])) : "")),
+            kind: "error",
+          },
+        ];
+      });
   }
 
   get leftOut() {
     const { features, outputs } = this.page;
-    return Math.max(features, outputs) > MAX_SHOWN ? `Showing at most ${MAX_SHOWN} features and outputs.` : "";
+    return Math.max(features, outputs) > MAX_SHOWN
+      ? `Showing at most ${MAX_SHOWN} features and outputs.`
+      : "";
   }
 }

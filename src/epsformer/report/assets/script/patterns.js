@@ -38,17 +38,32 @@ function addPatternPicture(figure, weights, labels, first) {
   for (const side of ["columns", "rows"]) {
     const axis = add(picture, "div", "", side);
     for (let j = 0; j < count; j += step) {
-      add(axis, "span", labels[j], labels[j].length > 1 || !first ? "long" : "").style.setProperty("--at", `${(100 * (j + 0.5)) / count}%`);
+      add(axis, "span", labels[j], labels[j].length > 1 || !first ? "long" : "").style.setProperty(
+        "--at",
+        `${(100 * (j + 0.5)) / count}%`,
+      );
     }
   }
   const image = new ImageData(count, count);
   const top = largest(weights.map(largest));
-  weights.forEach((row, j) => row.forEach((share, i) => image.data.set([...PURPLE, 12 + 243 * Math.sqrt(share / top)], 4 * (j * count + i))));
+  weights.forEach((row, j) =>
+    row.forEach((share, i) =>
+      image.data.set([...PURPLE, 12 + 243 * Math.sqrt(share / top)], 4 * (j * count + i)),
+    ),
+  );
   canvas.getContext("2d").putImageData(image, 0, 0);
-  const readout = add(figure, "p", `The darkest weight is ${errorText(top)}. Point at a pair for its own.`, "aside readout");
+  const readout = add(
+    figure,
+    "p",
+    `The darkest weight is ${errorText(top)}. Point at a pair for its own.`,
+    "aside readout",
+  );
   const point = ({ offsetX, offsetY }) => {
-    const [i, j] = [offsetX, offsetY].map((offset) => Math.max(0, Math.min(count - 1, Math.floor((count * offset) / canvas.clientWidth))));
-    const name = (place) => (place < first ? "the start token" : `token ${place - first}${first ? ` ${quoted(labels[place])}` : ""}`);
+    const [i, j] = [offsetX, offsetY].map((offset) =>
+      Math.max(0, Math.min(count - 1, Math.floor((count * offset) / canvas.clientWidth))),
+    );
+    const name = (place) =>
+      place < first ? "the start token" : `token ${place - first}${first ? ` ${quoted(labels[place])}` : ""}`;
     readout.textContent = `${name(j)} ${i < weights[j].length ? `gives ${errorText(weights[j][i])} to` : "cannot see"} ${name(i)}`;
   };
   for (const event of ["pointermove", "pointerdown"]) canvas.addEventListener(event, point);
@@ -57,12 +72,19 @@ function addPatternPicture(figure, weights, labels, first) {
 /** The heads of `block`, or only the head `only`. */
 function addPatterns(pane, { page, model, kind, run }, block, only = null) {
   const labels = kind.headings(run, true);
-  const fitsTable = !model.isLive || (labels.length <= MAX_TABULATED && labels.every((label) => label.length <= 5));
+  const fitsTable =
+    !model.isLive || (labels.length <= MAX_TABULATED && labels.every((label) => label.length <= 5));
   const mean = page.causal ? "the mean so far" : "a mean";
-  for (const { head, uniform, weights } of run.patterns(block).filter(({ head }) => only === null || head === only)) {
+  for (const { head, uniform, weights } of run
+    .patterns(block)
+    .filter(({ head }) => only === null || head === only)) {
     const figure = add(pane, "figure", "", "pattern");
     figure.dataset.head = `a${block}.h${head}`;
-    add(figure, "figcaption", `block ${whole(block)}, head ${head}${uniform ? `: equal weights, so ${mean}` : ""}`);
+    add(
+      figure,
+      "figcaption",
+      `block ${whole(block)}, head ${head}${uniform ? `: equal weights, so ${mean}` : ""}`,
+    );
     (fitsTable ? addPatternTable : addPatternPicture)(figure, weights, labels, kind.first);
   }
 }
@@ -75,9 +97,17 @@ function addPatternsAmong(pane, view, blocks) {
     heads.replaceChildren();
     addPatterns(heads, view, block);
   };
-  if (blocks.length > 1) addChoice(pane, "Block", blocks.map((block) => [block, whole(block)]), busiest, show);
+  if (blocks.length > 1)
+    addChoice(
+      pane,
+      "Block",
+      blocks.map((block) => [block, whole(block)]),
+      busiest,
+      show,
+    );
   const heads = add(pane, "div", "", "patterns");
   show(busiest);
 }
 
-const attendingIn = (run, start, stop) => [...run.effects.keys()].filter((block) => start <= block && block < stop);
+const attendingIn = (run, start, stop) =>
+  [...run.effects.keys()].filter((block) => start <= block && block < stop);

@@ -32,12 +32,16 @@ class ProgramRun {
 
   places(index) {
     const step = this.steps[index];
-    return isReal(step) ? this.results[index].map((value) => placeAmong(step.numbers, value)) : this.results[index];
+    return isReal(step)
+      ? this.results[index].map((value) => placeAmong(step.numbers, value))
+      : this.results[index];
   }
 
   numbers(index) {
     const step = this.steps[index];
-    return isReal(step) ? this.results[index] : this.results[index].map((place) => Number(step.numbers[place]));
+    return isReal(step)
+      ? this.results[index]
+      : this.results[index].map((place) => Number(step.numbers[place]));
   }
 
   seen(j) {
@@ -46,12 +50,16 @@ class ProgramRun {
 
   /** For each token, what `use` makes of the tokens that all the selectors select. */
   selected({ selectors }, use) {
-    return this.ids.map((_, j) => use(this.seen(j).filter((i) => selectors.every((index) => this.results[index][j][i] === 1))));
+    return this.ids.map((_, j) =>
+      use(this.seen(j).filter((i) => selectors.every((index) => this.results[index][j][i] === 1))),
+    );
   }
 
   copy(step, pick) {
     const places = this.places(step.args[0]);
-    return this.selected(step, (chosen) => (chosen.length ? pick(chosen.map((i) => places[i])) : step.otherwise));
+    return this.selected(step, (chosen) =>
+      chosen.length ? pick(chosen.map((i) => places[i])) : step.otherwise,
+    );
   }
 
   // The operations, under their names in a file.
@@ -78,7 +86,9 @@ class ProgramRun {
     const [keys, queries] = args.map((arg) => this.places(arg));
     let end = 0;
     const ends = runs.map((length) => (end += length));
-    return queries.map((query, j) => this.seen(j).map((i) => entries[placeAmong(ends, query * width + keys[i] + 1)]));
+    return queries.map((query, j) =>
+      this.seen(j).map((i) => entries[placeAmong(ends, query * width + keys[i] + 1)]),
+    );
   }
 
   count(step) {
@@ -87,11 +97,15 @@ class ProgramRun {
 
   average(step) {
     const values = this.numbers(step.args[0]);
-    return this.selected(step, (chosen) => (chosen.length ? total(chosen.map((i) => values[i])) / chosen.length : Number(step.otherwise)));
+    return this.selected(step, (chosen) =>
+      chosen.length ? total(chosen.map((i) => values[i])) / chosen.length : Number(step.otherwise),
+    );
   }
 
   aggregate(step) {
-    return this.copy(step, (places) => (places.every((place) => place === places[0]) ? places[0] : UNDEFINED));
+    return this.copy(step, (places) =>
+      places.every((place) => place === places[0]) ? places[0] : UNDEFINED,
+    );
   }
 
   first(step) {

@@ -21,20 +21,32 @@ class LiveModel {
   forward(rows) {
     const { network, arithmetic } = this;
     const run = { ...network.run(rows), arithmetic, tokens: rows[0].length, held: rows[0].length };
-    run.patterns = (block) => network.headsOf(block, stateOf(run, block)).map(({ head, uniform, shares }) => (
-      { head, uniform, weights: range(run.tokens).map((j) => floatsOf(run, shares(j))) }
-    ));
+    run.patterns = (block) =>
+      network.headsOf(block, stateOf(run, block)).map(({ head, uniform, shares }) => ({
+        head,
+        uniform,
+        weights: range(run.tokens).map((j) => floatsOf(run, shares(j))),
+      }));
     const known = [];
-    run.variable = (index) => (known[index] ??= this.readers[index].read(run, stateOf(run, this.page.variables[index].block)));
+    run.variable = (index) =>
+      (known[index] ??= this.readers[index].read(run, stateOf(run, this.page.variables[index].block)));
     return run;
   }
 
   run(x) {
     const run = this.forward(this.network.embed(x));
-    const output = transposed(run.history.at(-1).rows.slice(0, this.page.outputs).map((row) => floatsOf(run, row)));
+    const output = transposed(
+      run.history
+        .at(-1)
+        .rows.slice(0, this.page.outputs)
+        .map((row) => floatsOf(run, row)),
+    );
     const { standing, truth } = judge(this.page, this.target, x);
-    const errors = truth?.flatMap((values, j) => values.map((value, k) => Math.abs(output[j][k] - value)));
-    return Object.assign(run, { x, output, standing, truth, error: errors ? largest(errors) : null });
+    const outputs = output.flat();
+    const errors = truth
+      ?.flat()
+      .flatMap((value, entry) => (Number.isFinite(value) ? [Math.abs(outputs[entry] - value)] : []));
+    return Object.assign(run, { x, output, standing, truth, error: errors?.length ? largest(errors) : null });
   }
 
   opening() {
@@ -63,13 +75,20 @@ class RecordedModel {
   variant(name) {
     const { history, attention, variables, output, truth, error, ...rest } = this.runs[name];
     const numbers = (matrix) => matrix.map((row) => row.map(Number)); // JSON has no NaN, so it is text
-    const rowsOf = (rows) => Object.assign([], Object.fromEntries(Object.entries(rows).map(([row, values]) => [row, values.map(Number)])));
+    const rowsOf = (rows) =>
+      Object.assign(
+        [],
+        Object.fromEntries(Object.entries(rows).map(([row, values]) => [row, values.map(Number)])),
+      );
     return {
       ...rest,
       arithmetic: floatingPoint(Number),
       history: history.map(({ after, rows }) => ({ after, rows: rowsOf(rows) })),
-      effects: new Map(Object.entries(attention).map(([block, { effect }]) => [Number(block), Number(effect)])),
-      patterns: (block) => attention[block].heads.map((head) => ({ ...head, weights: numbers(head.weights) })),
+      effects: new Map(
+        Object.entries(attention).map(([block, { effect }]) => [Number(block), Number(effect)]),
+      ),
+      patterns: (block) =>
+        attention[block].heads.map((head) => ({ ...head, weights: numbers(head.weights) })),
       variable: (index) => variables[index],
       output: numbers(output),
       truth: truth && numbers(truth),

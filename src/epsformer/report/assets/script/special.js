@@ -46,18 +46,25 @@ function gammaln(x) {
 /** A piecewise Chebyshev curve. Each of `rows` is a knot, the value there, and c_2, c_3, ... */
 function chebyshev(rows, t) {
   const within = Math.max(rows[0][0], Math.min(rows.at(-1)[0], t));
-  const piece = Math.max(0, rows.slice(0, -1).findLastIndex(([knot]) => knot <= within));
+  const piece = Math.max(
+    0,
+    rows.slice(0, -1).findLastIndex(([knot]) => knot <= within),
+  );
   const [[start, left, ...higher], [stop, right]] = rows.slice(piece, piece + 2);
   const s = (within - start - (stop - within)) / (stop - start);
   const terms = [1, s];
   for (const k of higher.keys()) terms.push(2 * s * terms[k + 1] - terms[k]);
-  return (left * (1 - s) + right * (1 + s)) / 2 + total(higher.map((c, k) => c * (terms[k + 2] - terms[k % 2])));
+  return (
+    (left * (1 - s) + right * (1 + s)) / 2 + total(higher.map((c, k) => c * (terms[k + 2] - terms[k % 2])))
+  );
 }
 
 const SAME_NAME = "abs sign floor ceil sqrt cbrt exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh";
 const FUNCTIONS = {
   ...Object.fromEntries(SAME_NAME.split(" ").map((name) => [name, Math[name]])),
-  ...Object.fromEntries("sin cos tan sinh cosh tanh".split(" ").map((name) => [`arc${name}`, Math[`a${name}`]])),
+  ...Object.fromEntries(
+    "sin cos tan sinh cosh tanh".split(" ").map((name) => [`arc${name}`, Math[`a${name}`]]),
+  ),
   neg: (x) => -x,
   erf: (x) => (Math.abs(x) < 1 ? erfSeries(x) : Math.sign(x) * (1 - erfc(Math.abs(x)))),
   erfc,

@@ -14,7 +14,8 @@ class Stepper {
     byId("next").addEventListener("click", () => this.move(1));
     document.addEventListener("keydown", (event) => {
       const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-      const isTaken = event.altKey || event.metaKey || event.ctrlKey || event.target.matches("select, input:not(#fine)");
+      const isTaken =
+        event.altKey || event.metaKey || event.ctrlKey || event.target.matches("select, input:not(#fine)");
       if (direction && !isTaken) this.move(direction);
     });
   }
@@ -52,7 +53,9 @@ class Stepper {
   }
 
   move(direction) {
-    const stop = byId("fine").checked ? this.stop + direction : this.stages[this.stageIndex + direction]?.stop;
+    const stop = byId("fine").checked
+      ? this.stop + direction
+      : this.stages[this.stageIndex + direction]?.stop;
     if (!(stop >= 0 && stop <= this.view.page.depth)) return;
     this.stop = stop;
     this.show();
@@ -61,7 +64,8 @@ class Stepper {
   /** After a new run or a new width. A name on the map is shown whole or not at all. */
   refresh() {
     byId("view").style.minHeight = "";
-    for (const name of document.querySelectorAll("#map span")) name.style.visibility = name.scrollWidth > name.clientWidth ? "hidden" : "";
+    for (const name of document.querySelectorAll("#map span"))
+      name.style.visibility = name.scrollWidth > name.clientWidth ? "hidden" : "";
     this.show();
   }
 

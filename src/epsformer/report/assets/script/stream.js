@@ -11,10 +11,14 @@ function chooseRows({ page, run, nameOf }, { start, stop }) {
     const isChanged = !before[row] || values.some((value, j) => !Object.is(value, before[row][j]));
     const isOutput = stop === page.depth && row < page.outputRows;
     const name = nameOf(row, stop);
-    if (isOutput || isChanged || name !== "0" || values.some(Boolean) || !row) found.push({ row, name, isChanged, isOutput });
+    if (isOutput || isChanged || name !== "0" || values.some(Boolean) || !row)
+      found.push({ row, name, isChanged, isOutput });
   });
   const rank = ({ isOutput, isChanged }) => (isOutput ? 0 : isChanged ? 1 : 2);
-  return found.sort((a, b) => rank(a) - rank(b)).slice(0, MAX_ROWS).sort((a, b) => a.row - b.row);
+  return found
+    .sort((a, b) => rank(a) - rank(b))
+    .slice(0, MAX_ROWS)
+    .sort((a, b) => a.row - b.row);
 }
 
 function showDecoded({ kind, run, window }, step) {
@@ -44,5 +48,7 @@ function showStream(view, step) {
     chosen.some(({ isChanged }) => isChanged) && "Marked rows changed in this step.",
     chosen.length < page.width && `Showing ${chosen.length} of ${whole(page.width)} rows.`,
     window.note(run),
-  ].filter(Boolean).join(" ");
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -33,11 +33,19 @@ function addName(line, { index, name, badge }) {
 function addTable(pane, headings, rows, tokens = range(headings.length)) {
   const room = pane.clientWidth / characterWidth(pane);
   const lengths = (texts) => largest(tokens.map((j) => texts[j].length));
-  const cell = PADDING + Math.max(Math.min(12, lengths(headings) * 0.85), largest(rows.map((row) => Math.min(MAX_CELL, lengths(row.texts)))));
-  const longest = largest(rows.map(({ index, name, badge }) => name.length + (index === undefined ? 0 : 4) + (badge ? 9 : 0)));
+  const cell =
+    PADDING +
+    Math.max(
+      Math.min(12, lengths(headings) * 0.85),
+      largest(rows.map((row) => Math.min(MAX_CELL, lengths(row.texts)))),
+    );
+  const longest = largest(
+    rows.map(({ index, name, badge }) => name.length + (index === undefined ? 0 : 4) + (badge ? 9 : 0)),
+  );
   const names = 2 * PADDING + Math.max(NAME_WIDTHS[0], Math.min(NAME_WIDTHS[1], longest, room / 3));
   const bandsIn = (width) => Math.ceil(tokens.length / Math.max(1, Math.floor(width / cell)));
-  const isBeside = room >= ROOMY || (longest < 2 * names && room - names >= cell && bandsIn(room - names) === bandsIn(room));
+  const isBeside =
+    room >= ROOMY || (longest < 2 * names && room - names >= cell && bandsIn(room - names) === bandsIn(room));
   const size = Math.ceil(tokens.length / bandsIn(isBeside ? room - names : room));
 
   for (let start = 0; start < tokens.length; start += size) {
@@ -79,7 +87,9 @@ class TokenWindow {
 
   note(run) {
     const [shown, count] = [this.tokens(run).length, run.tokens - this.first];
-    return shown < count ? `Showing tokens ${this.start} to ${this.start + shown - 1} of ${whole(count)}.` : "";
+    return shown < count
+      ? `Showing tokens ${this.start} to ${this.start + shown - 1} of ${whole(count)}.`
+      : "";
   }
 
   addChoice(parent, run, changed) {

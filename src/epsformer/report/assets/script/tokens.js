@@ -14,7 +14,9 @@ class LiveTokens extends LiveModel {
   predict(x) {
     const { embedding, unembedding, one, zero } = this.network;
     const ids = [this.start, ...x.map((word) => this.ids.get(word))];
-    const run = this.forward(this.network.embed(ids.map((id) => embedding.times(id, [[one]]).map(([value]) => value))));
+    const run = this.forward(
+      this.network.embed(ids.map((id) => embedding.times(id, [[one]]).map(([value]) => value))),
+    );
     const logits = unembedding.times(0, run.history.at(-1).rows);
     const logitsAt = (j) => range(this.page.outputs).map((label) => logits[label]?.[j] ?? zero);
     const choose = (values) => (this.page.tokens.numerical ? values[0] : values.indexOf(topOf(values)));
@@ -26,7 +28,13 @@ class LiveTokens extends LiveModel {
     const { numerical } = this.page.tokens;
     const run = this.predict(x);
     const found = new ProgramRun(steps, run.ids.slice(1), this.page.causal);
-    Object.assign(run, { labels, standing: "undefined", step: found.undefinedStep, truth: null, error: null });
+    Object.assign(run, {
+      labels,
+      standing: "undefined",
+      step: found.undefinedStep,
+      truth: null,
+      error: null,
+    });
     if (found.undefinedStep !== null) return run;
     const truth = numerical ? found.numbers(output) : found.places(output).map((place) => labelOf[place]);
     const errors = truth.map((value, j) => Math.abs(value - run.output[j + 1][0]));
@@ -38,7 +46,8 @@ class LiveTokens extends LiveModel {
   generate(prompt, count) {
     const [made, deadline] = [[], performance.now() + GENERATING_MS];
     while (made.length < count) {
-      if (prompt.length + made.length === this.page.lengths.at(-1)) return { made, end: "The sequence is now as long as the model can read." };
+      if (prompt.length + made.length === this.page.lengths.at(-1))
+        return { made, end: "The sequence is now as long as the model can read." };
       const [id] = this.predict([...prompt, ...made]).output.at(-1);
       if (id === this.start) return { made, end: "The model's next output is None, which ends the text." };
       made.push(this.program.words[id]);
@@ -71,11 +80,13 @@ class Tokens extends Numbers {
   read(text) {
     const { ids } = this.model;
     const apart = text.split(/\s+/).filter(Boolean);
-    const isApart = this.page.tokens.spaced || (!ids.has(" ") && apart.every((word) => [...word].length === 1));
+    const isApart =
+      this.page.tokens.spaced || (!ids.has(" ") && apart.every((word) => [...word].length === 1));
     const x = isApart ? apart : [...(ids.has(" ") ? text : text.trim())];
     const unknown = x.findIndex((word) => !ids.has(word));
     if (unknown >= 0) throw new BadInput(`Unknown token ${quoted(x[unknown])} at position ${unknown}.`);
-    if (!this.page.lengths.includes(x.length)) throw new BadInput(`Expected ${lengthsText(this.page, "token")}, got ${whole(x.length)}.`);
+    if (!this.page.lengths.includes(x.length))
+      throw new BadInput(`Expected ${lengthsText(this.page, "token")}, got ${whole(x.length)}.`);
     return x;
   }
 
@@ -87,7 +98,8 @@ class Tokens extends Numbers {
     const { words, steps } = model.program;
     for (let tries = 1; ; tries++) {
       const ids = range(tokens).map(() => Math.floor(Math.random() * words.length));
-      if (tries === 20 || new ProgramRun(steps, ids, this.page.causal).undefinedStep === null) return ids.map((id) => words[id]);
+      if (tries === 20 || new ProgramRun(steps, ids, this.page.causal).undefinedStep === null)
+        return ids.map((id) => words[id]);
     }
   }
 
@@ -103,21 +115,35 @@ class Tokens extends Numbers {
     if (this.page.tokens.numerical) return super.resultRows(run);
     const texts = (places) => places.map(([place], j) => (j ? visible(run.labels[place] ?? "NaN") : ""));
     const output = { name: "output", texts: texts(run.output), kind: "output" };
-    return [run.truth ? [output, { name: "true value", texts: texts(run.truth), kind: "expected" }] : [output]];
+    return [
+      run.truth ? [output, { name: "true value", texts: texts(run.truth), kind: "expected" }] : [output],
+    ];
   }
 
   errorFigure(run) {
-    return this.page.tokens.numerical ? null : ["error", run.error === null ? "unknown" : `${whole(run.error)} wrong`];
+    return this.page.tokens.numerical
+      ? null
+      : ["error", run.error === null ? "unknown" : `${whole(run.error)} wrong`];
   }
 
   /** The tokens, the variables that the stream holds after a step and, at the end, the result. */
   decodedRows(run, { start, stop }) {
-    const ready = range(this.page.variables.length).filter((index) => this.page.variables[index].block <= stop);
+    const ready = range(this.page.variables.length).filter(
+      (index) => this.page.variables[index].block <= stop,
+    );
     const rows = ready.slice(-MAX_ROWS).flatMap((index) => {
       const { name, block } = this.page.variables[index];
-      return variableRows(this.page, run, index, this.first).map((row) => ({ ...row, name, kind: block > start ? "changed" : "" }));
+      return variableRows(this.page, run, index, this.first).map((row) => ({
+        ...row,
+        name,
+        kind: block > start ? "changed" : "",
+      }));
     });
-    return [...this.inputRows(run), ...rows, ...(stop === this.page.depth ? this.resultRows(run).flat().slice(0, 2) : [])];
+    return [
+      ...this.inputRows(run),
+      ...rows,
+      ...(stop === this.page.depth ? this.resultRows(run).flat().slice(0, 2) : []),
+    ];
   }
 
   get leftOut() {

@@ -9,11 +9,13 @@ function entryOf(matrix, token, feature) {
 /** The first entry of x that is furthest outside the box, or null. */
 function beyondBox({ lo, hi }, x) {
   let found = null;
-  x.forEach((values, token) => values.forEach((value, feature) => {
-    const ends = [entryOf(lo, token, feature), entryOf(hi, token, feature)];
-    const distance = Math.max(ends[0] - value, value - ends[1]);
-    if (distance > (found?.distance ?? 0)) found = { token, feature, value, ends, distance };
-  }));
+  x.forEach((values, token) =>
+    values.forEach((value, feature) => {
+      const ends = [entryOf(lo, token, feature), entryOf(hi, token, feature)];
+      const distance = Math.max(ends[0] - value, value - ends[1]);
+      if (distance > (found?.distance ?? 0)) found = { token, feature, value, ends, distance };
+    }),
+  );
   return found;
 }
 
@@ -36,8 +38,10 @@ function judge(page, { graphs, table }, x) {
   }
   let standing = beyondBox(page.region, x) ? "box" : "inside";
   const { condition } = page.region;
-  if (standing === "inside" && condition && !evaluateGraph(condition, x).every((v) => v === 1)) standing = "where";
-  if (standing !== "inside" && page.promise.zeroOutside) return { standing, truth: x.map(() => Array(page.outputs).fill(0)) };
+  if (standing === "inside" && condition && !evaluateGraph(condition, x).every((v) => v === 1))
+    standing = "where";
+  if (standing !== "inside" && page.promise.zeroOutside)
+    return { standing, truth: x.map(() => Array(page.outputs).fill(0)) };
   if (!graphs) return { standing, truth: null };
   const values = evaluateGraph(graphs[x.length], x);
   return { standing, truth: x.map((_, j) => values.slice(j * page.outputs, (j + 1) * page.outputs)) };

@@ -2,15 +2,23 @@
 
 class VariableReader {
   constructor({ directions, codes, texts }, arithmetic) {
-    Object.assign(this, { texts, size: directions.shape[1], directions: new Matrices(directions, arithmetic) });
+    Object.assign(this, {
+      texts,
+      size: directions.shape[1],
+      directions: new Matrices(directions, arithmetic),
+    });
     this.codes = codes && new Matrices(codes, floatingPoint(Number));
   }
 
   /** {values}, with a row for each direction, or {texts}. */
   read(run, rows) {
     const found = this.directions.times(0, rows);
-    const values = range(this.size).map((k) => (found[k] ? floatsOf(run, found[k]) : Array(run.tokens).fill(0)));
-    return this.codes ? { texts: range(run.tokens).map((j) => (j ? this.decode(column(values, j)) : "")) } : { values };
+    const values = range(this.size).map((k) =>
+      found[k] ? floatsOf(run, found[k]) : Array(run.tokens).fill(0),
+    );
+    return this.codes
+      ? { texts: range(run.tokens).map((j) => (j ? this.decode(column(values, j)) : "")) }
+      : { values };
   }
 
   /** Values share a code if nothing in the model needs them apart. */
@@ -37,6 +45,10 @@ function variableRows(page, run, index, first) {
     const shown = row.slice(first).map(Number);
     const blank = Array(first).fill("");
     const name = values.length > 1 ? `direction ${k}` : "value";
-    return { name, values: [...blank.map(Number), ...shown], texts: [...blank, ...rowTexts(page, { arithmetic: floatingPoint(Number) }, shown)] };
+    return {
+      name,
+      values: [...blank.map(Number), ...shown],
+      texts: [...blank, ...rowTexts(page, { arithmetic: floatingPoint(Number) }, shown)],
+    };
   });
 }
