@@ -1,12 +1,14 @@
 """Re-derives a model's certificate, and compares it with the claimed one."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 
 from epsformer.check.circuit.tripwire import tripwire
 from epsformer.errors import CheckError, EpsformerError, InternalError
 from epsformer.formula.graph import Graph
+from epsformer.formula.library.folding import Misread, correcting
 from epsformer.formula.parsing.parse import parse, parse_condition
 from epsformer.formula.serialise import to_json
 from epsformer.model.certificate import Certificate, format_bound
@@ -24,6 +26,15 @@ def verify(data: ModelData, function: Graph | None = None, *, sample: bool = Tru
     Raises `CheckError` unless it is at least as strong as the claimed one. With ``sample``, a
     circuit is also run against the function, as a tripwire for a fault in the checker.
     """
+    try:
+        return _verify(data, function, sample)
+    except Misread as misread:  # the bound may have room for the difference
+        with correcting(), suppress(EpsformerError):
+            return _verify(data, function, sample)
+        raise CheckError(f"the stated problem has no certificate: {misread}") from None
+
+
+def _verify(data: ModelData, function: Graph | None, sample: bool) -> Certificate:
     is_circuit = data.problem.method == "circuit"
     if function is not None:  # its program may differ from the stored one, within the bound
         data = replace(
@@ -33,6 +44,8 @@ def verify(data: ModelData, function: Graph | None = None, *, sample: bool = Tru
     try:
         readings = [replace(data, problem=problem) for problem in _readings(data, function)]
         results = list(map(derive, readings))
+    except Misread:
+        raise
     except CheckError as error:
         raise _located(data, error) from None
     except EpsformerError as error:

@@ -1,7 +1,9 @@
 """Asking NumPy: for the value of a call on constants, and for the type of any other call."""
 
+import contextlib
+import contextvars
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,21 @@ _SUMS = (  # their spelling differs from NumPy's only in the order of the terms
     *("matmul", "dot", "einsum", "cross", "trace", "sum", "mean", "var", "std", "average"),
     *("log_softmax", "logsumexp"),
 )
+_CORRECTING = contextvars.ContextVar("correcting", default=False)
+
+
+class Misread(EpsformerError):
+    """Format 1 gave a constant another value than NumPy does."""
+
+
+@contextlib.contextmanager
+def correcting() -> Iterator[None]:
+    """Within it, a constant that format 1 misread gets its right value."""
+    token = _CORRECTING.set(True)
+    try:
+        yield
+    finally:
+        _CORRECTING.reset(token)
 
 
 def attempt(
@@ -83,12 +100,14 @@ def _as_saved(name: str, args: Sequence[Any], ours: Any, right: Any) -> Any:
         wrong = ~(np.abs(ours - right) <= allowed)
         if not wrong.any():
             return float(ours) if not ours.ndim else ours
+        if _CORRECTING.get():
+            return np.where(wrong, right, ours)[()]
         ours, right = ours[wrong][0], right[wrong][0]
     shown = ", ".join(
         repr(a) if isinstance(a, str | bool | None) else render.array(np.asarray(a, float))
         for a in args
     )
-    raise EpsformerError(
+    raise Misread(
         f"the constant {name}({shown}) was misread as {render.array(np.asarray(ours))} when this "
         f"file was made, and its value is {render.array(np.asarray(right))}; compile it again"
     )
