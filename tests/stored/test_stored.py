@@ -59,5 +59,5 @@ def test_a_wider_region_than_was_shown_is_refused(name):
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("false/*")), ids=lambda path: path.stem)
 def test_a_model_with_a_false_certificate_loads_and_is_told_why_it_fails(path):
     model = epsformer.load(path)
-    with pytest.raises(epsformer.CheckError, match="was misread as .* and its value is"):
+    with pytest.raises(epsformer.CheckError, match=r"was misread as .* and its value is"):
         epsformer.verify(model)

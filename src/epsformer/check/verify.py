@@ -8,7 +8,7 @@ from importlib import import_module
 from epsformer.check.circuit.tripwire import tripwire
 from epsformer.errors import CheckError, EpsformerError, InternalError
 from epsformer.formula.graph import Graph
-from epsformer.formula.library.folding import Misread, correcting
+from epsformer.formula.library.folding import correcting
 from epsformer.formula.parsing.parse import parse, parse_condition
 from epsformer.formula.serialise import to_json
 from epsformer.model.certificate import Certificate, format_bound
@@ -28,10 +28,15 @@ def verify(data: ModelData, function: Graph | None = None, *, sample: bool = Tru
     """
     try:
         return _verify(data, function, sample)
-    except Misread as misread:  # the bound may have room for the difference
-        with correcting(), suppress(EpsformerError):
-            return _verify(data, function, sample)
-        raise CheckError(f"the stated problem has no certificate: {misread}") from None
+    except _Unreadable:
+        if data.format == 1:  # the bound may have room for a constant that was misread
+            with correcting(), suppress(CheckError):
+                return _verify(data, function, sample)
+        raise
+
+
+class _Unreadable(CheckError):
+    """The function's text is refused."""
 
 
 def _verify(data: ModelData, function: Graph | None, sample: bool) -> Certificate:
@@ -44,8 +49,6 @@ def _verify(data: ModelData, function: Graph | None, sample: bool) -> Certificat
     try:
         readings = [replace(data, problem=problem) for problem in _readings(data, function)]
         results = list(map(derive, readings))
-    except Misread:
-        raise
     except CheckError as error:
         raise _located(data, error) from None
     except EpsformerError as error:
@@ -70,16 +73,18 @@ def _readings(data: ModelData, function: Graph | None) -> list[Problem]:
     shape, where = (problem.tokens, problem.features), problem.where
     if function is not None:
         problem = replace(problem, graph=function, formula=None)
-    graph = (
-        problem.graph if problem.formula is None else parse(problem.formula, *shape, data.format)
-    )
+    try:
+        text = problem.formula
+        graph = problem.graph if text is None else parse(text, *shape, data.format)
+        condition = None if where is None else parse_condition(where, *shape, data.format)
+    except EpsformerError as error:
+        raise _Unreadable(f"the stated problem has no certificate: {error}") from None
     if graph is not None:
         expected, actual = (*shape, problem.outputs), (graph.tokens, graph.features, graph.outputs)
         if actual != expected:
             raise CheckError(
                 f"the model's tokens, features and outputs are {expected}, the function's {actual}"
             )
-    condition = None if where is None else parse_condition(where, *shape, data.format)
     if _same(graph, problem.graph) and _same(condition, problem.condition):
         return [problem]
     return [replace(problem, graph=graph, condition=condition), problem]

@@ -43,6 +43,7 @@ class Attempt:
         self.problem, self.specification, self.style = problem, specification, style
         self.region = region_of(problem)
         self.findings: Findings | None = None  # of the last model that was built
+        self.units = 0  # of that model
         try:
             rewriter = optimise(specification, self.region, style)
             self.program, self.log = rewriter.program, rewriter.log
@@ -69,7 +70,7 @@ class Attempt:
             if data.certificate.bound <= eps:
                 return data
             least = min(least, data.certificate.bound)
-            if data.certificate.terms["rounding"] > eps:
+            if data.certificate.terms["rounding"] > eps or least > 16 * eps:
                 break
         return least
 
@@ -130,7 +131,7 @@ class Attempt:
         except CheckError as error:
             raise InternalError(f"the checker rejects block {error.block}: {error}") from error
         audit(self.program, shares, found)
-        self.findings = found
+        self.findings, self.units = found, sum(draft.units for draft in packed.blocks)
         return ModelData(
             problem=replace(problem, positions=bool(weights.pos.any())),
             weights=weights,

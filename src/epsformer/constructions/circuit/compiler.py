@@ -28,6 +28,13 @@ def build(problem: Problem, progress: Progress = silent) -> ModelData:
     best: tuple[float, Attempt] | None = None
     refusal: EpsformerError | None = None
     for attempt in _attempts(problem):
+        if (
+            best
+            and attempt.log is best[1].log
+            and attempt.style.room == 32
+            and best[0] > 1e3 * problem.eps
+        ):
+            continue  # only the least rounding has a chance
         try:
             outcome = attempt.compile(problem.eps, progress)
         except EpsformerError as error:  # another style may be smaller

@@ -7,10 +7,11 @@ from epsformer.constructions.circuit.attempt import Attempt
 from epsformer.errors import EpsformerError
 from epsformer.model.certificate import format_bound
 from epsformer.model.data import ModelData
-from epsformer.numeric.rational import nearest
+from epsformer.numeric.rational import Q, nearest
+from epsformer.program.form import Form
 from epsformer.progress import silent
 
-FLOOR_WORK = 3000  # steps compiled in search of the floor
+FLOOR_WORK = 2000  # steps compiled in search of the floor; eight units count as one more
 
 
 def below_floor(attempt: Attempt, reached: float) -> EpsformerError:
@@ -21,11 +22,12 @@ def below_floor(attempt: Attempt, reached: float) -> EpsformerError:
     def rung(index: int) -> float:
         return float(f"{(1, 2, 5)[index % 3]}e{index // 3}")
 
+    cause = _cause(attempt)
     size = max(nearest(span.magnitude) for span in attempt.ranges.outputs)
     low = math.floor(3 * math.log10(eps))
     high = math.ceil(3 * math.log10(max(min(2 * reached, size), eps))) + 1
     floor, guess = None, high - 1
-    for _ in range(min(10, FLOOR_WORK // (attempt.program.live + 1))):
+    for _ in range(min(8, FLOOR_WORK // (attempt.program.live + attempt.units // 8 + 1))):
         if not (low < guess < high and math.isfinite(rung(guess))):
             break
         if isinstance(_at(attempt, rung(guess)).compile(rung(guess), silent), ModelData):
@@ -38,13 +40,48 @@ def below_floor(attempt: Attempt, reached: float) -> EpsformerError:
     if floor is None and not reached < size:
         return EpsformerError(
             f"eps={eps:g} is below the rounding floor of {problem.dtype} for this "
-            f"function, or its values or slopes overflow that type. {advice}"
+            f"function, or its values or slopes overflow that type. {cause}{advice}"
         )
     figure = f"{floor:g}" if floor else f"about {format_bound(reached, 2)}"
     return EpsformerError(
         f"eps={eps:g} is below the rounding floor of this function in {problem.dtype}, "
-        f"which is {figure}. {advice}"
+        f"which is {figure}. {cause}{advice}"
     )
+
+
+def _cause(attempt: Attempt) -> str:
+    """Follows the largest share of the error back from the outputs, to where it is made."""
+    program, found = attempt.program, attempt.findings
+    if found is None:
+        computed = [k for k, step in enumerate(program.steps[: program.live]) if step.args]
+        if not computed:
+            return ""
+        spans = [[attempt.ranges.results[k], *attempt.ranges.arguments[k]] for k in computed]
+        sizes = [max(span.magnitude for span in own) for own in spans]
+        return (
+            f"The largest values are those in `{program.name(computed[sizes.index(max(sizes))])}`. "
+        )
+    row = max(range(len(found.outputs)), key=lambda k: found.outputs[k].error.total)
+    finding, index = found.outputs[row], None
+    forms: tuple[Form, ...] = (program.outputs[row],)
+    steepest: tuple[Q, int | None] = (Q(100), None)
+    while True:
+        shares = [
+            (slope * abs(c) * found.steps[v].error.total, v, slope)
+            for form, slope in zip(forms, finding.outcome.slopes, strict=False)
+            for v, c in form.terms.items()
+        ]
+        own = finding.outcome.own.total
+        if not shares or (largest := max(shares))[0] <= own:
+            break
+        steepest = max(steepest, (largest[2], index), key=lambda pair: pair[0])
+        index = largest[1]
+        finding, forms = found.steps[index], program.steps[index].args
+    if index is None:
+        return "It comes from writing the output. "
+    source, through = program.name(index), steepest[1] and program.name(steepest[1])
+    magnified = f", which `{through}` magnifies" if through and through != source else ""
+    return f"Most of it comes from `{source}`{magnified}. "
 
 
 def _at(attempt: Attempt, eps: float) -> Attempt:

@@ -23,10 +23,6 @@ _SUMS = (  # their spelling differs from NumPy's only in the order of the terms
 _CORRECTING = contextvars.ContextVar("correcting", default=False)
 
 
-class Misread(EpsformerError):
-    """Format 1 gave a constant another value than NumPy does."""
-
-
 @contextlib.contextmanager
 def correcting() -> Iterator[None]:
     """Within it, a constant that format 1 misread gets its right value."""
@@ -107,7 +103,7 @@ def _as_saved(name: str, args: Sequence[Any], ours: Any, right: Any) -> Any:
         repr(a) if isinstance(a, str | bool | None) else render.array(np.asarray(a, float))
         for a in args
     )
-    raise Misread(
+    raise EpsformerError(
         f"the constant {name}({shown}) was misread as {render.array(np.asarray(ours))} when this "
         f"file was made, and its value is {render.array(np.asarray(right))}; compile it again"
     )
