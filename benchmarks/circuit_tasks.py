@@ -13,7 +13,7 @@ Function = Callable[[np.ndarray], np.ndarray]  # (batch, n, d) -> (batch, n, k)
 
 @dataclass(frozen=True)
 class Task:
-    """``formula`` and ``function`` say the same; the target is at most ``blocks`` blocks."""
+    """``formula`` and ``function`` say the same; ``blocks`` are the targets, narrow and wide."""
 
     name: str
     formula: str
@@ -22,7 +22,7 @@ class Task:
     features: int
     lo: float
     hi: float
-    blocks: int
+    blocks: tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,14 @@ GRAVITY = "r = x[None] - x[:, None]; sum(r/(sum(r*r, axis=2, keepdims=True) + 0.
 TASKS = {
     task.name: task
     for task in (
-        Task("square", "x**2", np.square, 1, 1, -1, 1, 7),
-        Task("times mean", "x*mean(x)", lambda x: x * x.mean(1, keepdims=True), 8, 1, -1, 1, 16),
-        Task("standardise", STANDARDISE, _standardise, 8, 1, -1, 1, 90),
-        Task("softmax", "exp(x)/sum(exp(x))", _softmax, 8, 1, -2, 2, 150),
-        Task("sort", "sort(x, axis=0)", lambda x: np.sort(x, axis=1), 4, 1, 0, 1, 15),
-        Task("gravity", GRAVITY, _gravity, 4, 2, -1, 1, 600),
+        Task("square", "x**2", np.square, 1, 1, -1, 1, (6, 2)),
+        Task(
+            "times mean", "x*mean(x)", lambda x: x * x.mean(1, keepdims=True), 8, 1, -1, 1, (8, 3)
+        ),
+        Task("standardise", STANDARDISE, _standardise, 8, 1, -1, 1, (39, 7)),
+        Task("softmax", "exp(x)/sum(exp(x))", _softmax, 8, 1, -2, 2, (53, 7)),
+        Task("sort", "sort(x, axis=0)", lambda x: np.sort(x, axis=1), 4, 1, 0, 1, (6, 4)),
+        Task("gravity", GRAVITY, _gravity, 4, 2, -1, 1, (284, 14)),
     )
 }
 

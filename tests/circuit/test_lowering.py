@@ -110,13 +110,9 @@ def check(read, formula, where, lo, hi, samples, style):
     region = Region(lo, hi, where and parse_condition(where, *lo.shape, version))
     if style:
         program = elaborate(graph, region.condition)
-        np.testing.assert_allclose(
-            run(program, samples[0])[2],
-            with_numpy(formula, samples[0]),
-            1e-7,
-            1e-7,
-            err_msg=formula,
-        )
+        first = next(x for x in samples if where is None or np.all(with_numpy(where, x)))
+        wanted = with_numpy(formula, first)
+        np.testing.assert_allclose(run(program, first)[2], wanted, 1e-7, 1e-7, err_msg=formula)
         program = optimise(program, region, style).program
     else:
         program = format1.lower(graph, region, 1e-9)

@@ -75,6 +75,8 @@ def _cause(attempt: Attempt) -> str:
         if not shares or (largest := max(shares))[0] <= own:
             break
         steepest = max(steepest, (largest[2], index), key=lambda pair: pair[0])
+        if not program.steps[largest[1]].args:
+            break
         index = largest[1]
         finding, forms = found.steps[index], program.steps[index].args
     if index is None:
