@@ -37,6 +37,7 @@ def test_a_black_box_is_never_sent_to_circuit(method):
     j0 = pytest.importorskip("scipy.special").j0
     advice = refusal(j0, tokens=1, domain=(0, 20), eps=1e-6, method=method)
     assert "circuit" not in advice and "method 'fit'" in advice
+    assert epsformer.plan(j0, tokens=1, domain=(0, 20), eps=1e-6, method="fit").fits
     advice = refusal(j0, tokens=1, features=40, domain=(0, 20), eps=1e-6, method=method)
     assert "circuit" not in advice and "'fit'" not in advice
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from epsformer.constructions.compact.context import Tags, counting_tags, random_tags
 from epsformer.constructions.compact.draft import Array
-from epsformer.constructions.compact.magnitude import require_moderate
 from epsformer.constructions.compact.projection import Projection
 from epsformer.constructions.compact.readout import precision, to_integers
+from epsformer.constructions.magnitude import require_moderate
 from epsformer.errors import EpsformerError
 from epsformer.model.certificate import format_bound
 from epsformer.problem import Problem, Table

@@ -20,10 +20,10 @@ from epsformer.constructions.compact.choice import (
 )
 from epsformer.constructions.compact.draft import Array, Draft
 from epsformer.constructions.compact.lookup import lookup
-from epsformer.constructions.compact.magnitude import require_moderate
 from epsformer.constructions.compact.quantiser import Quantiser
 from epsformer.constructions.compact.readout import precision, read_out, to_integers
 from epsformer.constructions.compact.sizing import plan_mesh, value_tolerance
+from epsformer.constructions.magnitude import require_moderate
 from epsformer.constructions.tabulate import Tabulator, check_equivariance
 from epsformer.constructions.tabulate.noise import noise
 from epsformer.errors import InternalError

@@ -9,8 +9,8 @@ from epsformer.constructions import gates
 from epsformer.constructions.blocks import Block, Unit
 from epsformer.constructions.compact.draft import Array, Draft
 from epsformer.constructions.compact.exact import ceil_log2, rescale, snap
-from epsformer.constructions.compact.magnitude import require_moderate
 from epsformer.constructions.compact.staircase import cell_blocks, cell_steps
+from epsformer.constructions.magnitude import require_moderate
 from epsformer.problem import Problem
 
 FINEST = 1 << 24  # no model of a finer mesh fits, so its size alone matters

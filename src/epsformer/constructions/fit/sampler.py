@@ -3,6 +3,7 @@
 import numpy as np
 
 from epsformer.check.fit.fresh import FEWEST
+from epsformer.constructions.magnitude import require_moderate
 from epsformer.constructions.tabulate import Tabulator
 from epsformer.errors import EpsformerError
 from epsformer.numeric.functions import Array
@@ -12,7 +13,6 @@ from epsformer.progress import Progress
 
 DEFAULT_CALLS = 1_000_000
 DEFAULT_PATIENCE = 50_000  # calls, after which slow progress is refused
-LARGEST = 1e100  # of an input or a value, so that products of a few are finite
 
 
 class Sampler:
@@ -23,7 +23,7 @@ class Sampler:
     """
 
     def __init__(self, problem: Problem, job: Job, progress: Progress) -> None:
-        _require_moderate("the domain's ends", np.array([problem.lo, problem.hi]))
+        require_moderate("the domain's ends", [problem.lo, problem.hi], "fit")
         self.limit = job.max_calls or DEFAULT_CALLS
         self.patience = job.max_calls or DEFAULT_PATIENCE
         self.reached: tuple[float, Array] | None = None
@@ -52,7 +52,7 @@ class Sampler:
                     "the finished calls"
                 )
             values = self._tabulate(points[list(new.values())])
-            _require_moderate("the function's values", values)
+            require_moderate("the function's values", values, "fit")
             self._known.update(zip(new, (value.tobytes() for value in values), strict=True))
         return np.frombuffer(b"".join(self._known[key] for key in keys)).reshape(-1, *self._shape)
 
@@ -61,11 +61,3 @@ class Sampler:
         if self.reached is None:
             return "there is no first fit yet whose error could be measured"
         return f"the error reached is {self.reached[0]:.2g}, at x = {shown_point(self.reached[1])}"
-
-
-def _require_moderate(what: str, values: Array) -> None:
-    if (top := float(np.abs(values).max())) > LARGEST:
-        raise EpsformerError(
-            f"{what} reach {top:.3g}, but method 'fit' takes numbers up to {LARGEST:g}; "
-            "scale them down"
-        )
