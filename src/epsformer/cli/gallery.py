@@ -52,6 +52,24 @@ def predict(x):
         w = w - 0.5 * inputs.T @ (inputs @ w - targets) / len(x)
     return inputs @ w
 '''
+_PENDULUM = '''\
+import math
+
+
+def swing(x):
+    """The angle and the speed after 0.5 s, by 100 steps of the Runge-Kutta method."""
+    state, step = complex(*x[0]), 0.005  # angle + 1j * speed
+
+    def rate(state):
+        return complex(state.imag, -9.81 * math.sin(state.real))
+
+    for _ in range(100):
+        a = rate(state)
+        b = rate(state + step / 2 * a)
+        c = rate(state + step / 2 * b)
+        state += step / 6 * (a + 2 * b + 2 * c + rate(state + step * c))
+    return [[state.real, state.imag]]
+'''
 
 GALLERY = {
     "standardise": Demo(
@@ -83,6 +101,14 @@ GALLERY = {
         "centre and scale the 4 features of each token",
         "c = x - mean(x, axis=1, keepdims=True); c/sqrt(mean(c*c, axis=1, keepdims=True) + 1e-5)",
         features=4,
+        architecture="wide",
+    ),
+    "pendulum": Demo(
+        "a black box, fitted: a pendulum's angle and speed after 0.5 s",
+        Source(_PENDULUM, "swing"),
+        features=2,
+        domain=(-2, 2),
+        method="fit",
         architecture="wide",
     ),
     "table": Demo("a data table: the greatest common divisors of 1 to 12", _gcd_table, tokens=2),

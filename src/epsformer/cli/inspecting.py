@@ -10,8 +10,10 @@ from epsformer.cli.functions import load_function, split_reference
 from epsformer.cli.options import ModelPath
 from epsformer.cli.terminal import progress_bar, say, say_fields
 from epsformer.errors import EpsformerError
+from epsformer.text import clip
 
 _STAGES_SHOWN = 60
+_STAGE_NAME = 100  # characters; a wide block may hold hundreds of steps
 
 
 def info(
@@ -39,7 +41,7 @@ def info(
     stages = [
         (
             f"{s.start}-{s.stop - 1}" if s.stop > s.start + 1 else str(s.start),
-            f"{s.name}: {s.purpose}",
+            f"{clip(s.name, _STAGE_NAME)}: {s.purpose}",
         )
         for s in data.stages[:_STAGES_SHOWN]
         if s.stop > s.start

@@ -17,7 +17,7 @@ def say(line: str = "") -> None:
 def say_fields(fields: Iterable[tuple[str, str]]) -> None:
     """Print names and values in two columns."""
     rows = [(printable(name), value) for name, value in fields]
-    width = min(32, max(len(name) for name, _ in rows))
+    width = min(40, max(len(name) for name, _ in rows))
     for name, value in rows:
         say(f"{name:{width}}  {value}".rstrip())
 
