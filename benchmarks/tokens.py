@@ -43,7 +43,7 @@ def programs() -> Iterator[tuple[str, Any, set[Any], int]]:
 
     kinds: dict[str, Any] = {}
     for case in test_cases.TEST_CASES:
-        kinds.setdefault(case["testcase_name"].rstrip("123").rstrip("_"), case)
+        kinds.setdefault(case["testcase_name"].rstrip("1234").rstrip("_"), case)
     for name, case in kinds.items():
         if not name.endswith(("numerical", "_two", "_a", "_ab", "dyck3")):
             yield name.removeprefix("make_"), case["program"], case["vocab"], case["max_seq_len"]

@@ -10,7 +10,7 @@ import epsformer
 from epsformer import rasp
 from epsformer.check.tokens import derive
 from epsformer.check.verify import verify
-from epsformer.errors import CheckError
+from epsformer.errors import CheckError, InternalError
 from epsformer.rasp import library
 from tests.tokens.cases import CASES
 from tests.tokens.oracle import every_sequence, first_error, truths
@@ -49,6 +49,35 @@ def test_what_is_accepted_is_right(name, form, count=40):
     assert (
         0 < accepted < count + rasp.is_numerical(case.program)
     )  # a number just gets a wider bound
+
+
+@pytest.mark.parametrize(
+    "name", ["reverse", "last other", "mean against token", "product of means"]
+)
+def test_damage_at_the_edge_of_acceptance_is_harmless(name):
+    case, rng = CASES[name], np.random.default_rng(0)
+    data = case.compile().data
+    known = truths(case.program, every_sequence(case.vocab, case.tokens), case.causal)
+    for tensor in ("embed", "pos", "w_k", "w_v", "w_1", "w_2"):
+        array = getattr(data.weights, tensor)
+        noise, low, high, accepted = rng.standard_normal(array.shape), -40, 8, []
+        for _ in range(7):
+            changed = {tensor: array + 2.0 ** (middle := (low + high) / 2) * noise}
+            mutant = replace(data, weights=replace(data.weights, **changed))
+            try:
+                accepted.append((mutant, derive(mutant).bound))
+                low = middle
+            except CheckError:
+                high = middle
+        mutant, bound = accepted[-1]
+        assert first_error(mutant, known, bound) is None
+
+
+def test_the_tripwire_stops_a_faulty_rule(monkeypatch):
+    monkeypatch.setattr("epsformer.check.tokens.readout.check_labels", lambda *_: [])
+    monkeypatch.setattr("epsformer.constructions.tokens.compiler._LOGIT_GAP", 1e-60)
+    with pytest.raises(InternalError, match="a certified model gives"):
+        CASES["reverse"].compile(dtype="float32")
 
 
 def test_a_fault_on_one_token_in_a_thousand_is_found():

@@ -10,13 +10,14 @@ The work grows with the steps' sets of values, and not with the number of sequen
 import numpy as np
 
 from epsformer.check.tokens.heads import EXP_ASSUMPTION
+from epsformer.check.tokens.tripwire import tripwire
 from epsformer.check.tokens.variables import Variable, variables
 from epsformer.check.tokens.walk import Walk
 from epsformer.errors import CheckError
 from epsformer.model.certificate import Certificate
 from epsformer.model.data import ModelData
 
-__all__ = ["Variable", "derive", "variables"]
+__all__ = ["Variable", "derive", "tripwire", "variables"]
 
 
 @np.errstate(all="ignore")

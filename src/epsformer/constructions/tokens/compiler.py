@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from epsformer.check.tokens import derive
+from epsformer.check.tokens import derive, tripwire
 from epsformer.check.tokens.stream import TooMuchWork
 from epsformer.constructions.circuit.rows import Assembly
 from epsformer.constructions.circuit.scheduling import schedule
@@ -48,6 +48,7 @@ def build(problem: Problem) -> ModelData:
             fault = str(error)
             continue
         if problem.eps is None or certificate.bound <= problem.eps:
+            tripwire(data, certificate.bound)
             return replace(data, certificate=certificate)
         best = min(best, certificate.bound)
     advice = ""

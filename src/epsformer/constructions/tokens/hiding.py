@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from epsformer.check.tokens import derive
+from epsformer.check.tokens import derive, tripwire
 from epsformer.constructions.tokens.codes import Array
 from epsformer.constructions.tokens.compiler import build, drafts
 from epsformer.errors import CheckError, EpsformerError
@@ -37,6 +37,7 @@ def disguise(data: ModelData, seed: int) -> ModelData:
             fault = str(error)
             continue
         if data.problem.eps is None or certificate.bound <= data.problem.eps:
+            tripwire(hidden, certificate.bound)
             return replace(hidden, certificate=certificate)
         fault = f"the error is only within {format_bound(certificate.bound)}"
     if data.problem.dtype == "float32":

@@ -17,7 +17,7 @@ from epsformer.constructions.tokens.basis import Basis
 from epsformer.constructions.tokens.codes import Array, Style, coordinate
 from epsformer.program.tokens.details import REALS, UNDEFINED
 from epsformer.program.tokens.limits import check_size
-from epsformer.program.tokens.sets import Sets
+from epsformer.program.tokens.sets import TOKENS, Sets
 from epsformer.program.tokens.writer import ANALOGUE
 
 MAX_FEATURES = 2**25  # numbers in the features of one step
@@ -106,17 +106,17 @@ class Layout:
         return axis, lambda: list(self.forms[step])
 
     def is_needed(self, step: int) -> bool:
-        return step in self.sets.names or step in self._wanted
+        return step in self.sets.names or step in self._wanted or step == TOKENS
 
     def basis(self, step: int) -> Array:
-        """What to hold of a step, once all its readers have spoken. A named one is held in full."""
+        """What to hold of a step, once all its readers have spoken. Named ones and tokens in full."""
         sets, wanted = self.sets, self._wanted[step]
         count = len(sets.values(step))
         self._check(step, count * sum(columns.shape[1] for columns in wanted))
         basis = Basis(np.hstack([np.zeros((count, 0)), *wanted]), self.style)
-        if step in sets.names and not basis.separates:
+        if (step in sets.names or step == TOKENS) and not basis.separates:
             numbers = sets.numbers(step)
-            smooth = sets.op(sets.args[step][0]) in REALS and sets.is_numeric(step)
+            smooth = sets.is_numeric(step) and any(sets.op(a) in REALS for a in sets.args[step])
             whole = numbers if smooth else coordinate(numbers)
             basis = Basis(np.hstack([*wanted, whole[:, None]]), self.style)
         self._bases[step] = basis
