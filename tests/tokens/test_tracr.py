@@ -39,6 +39,16 @@ def test_its_objects_compile(case, causal):
     assert first_error(model.data, known, model.certificate.bound) is None
 
 
+@pytest.mark.parametrize("size", [(4, 5), (12, 8)])
+def test_its_sorts_fit_float32(size):
+    vocab, tokens = range(1, size[0] + 1), size[1]
+    by_value = lib.make_sort(theirs.tokens, theirs.tokens, max_seq_len=tokens, min_key=1)
+    for program in (by_value, lib.make_sort_freq(tokens)):
+        model = epsformer.compile(program, vocab=vocab, tokens=tokens, dtype="float32")
+        known = [[(s, program(s)) for s in batch] for batch in some_sequences(vocab, tokens, 4)]
+        assert first_error(model.data, known, 0) is None
+
+
 def test_its_library_works_with_the_import_swapped():
     swapped = types.ModuleType("swapped")
     source = inspect.getsource(lib).replace(

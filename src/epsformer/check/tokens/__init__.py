@@ -1,8 +1,8 @@
 """Proves from its weights that a token model computes its program, on every sequence.
 
-``stream``   what is known of the residual stream: a table for each step, and bounded noise
+``stream``, ``parts``                           what is known of the stream: tables, and noise
 ``scores``, ``heads``, ``units``, ``readout``   the rules, each true of any weights that it accepts
-``walk``     applies them, block by block
+``walk``                                        applies them, block by block
 
 The work grows with the steps' sets of values, and not with the number of sequences.
 """

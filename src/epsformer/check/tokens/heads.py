@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from epsformer.check.tokens.parts import Part, check_size, line_through
 from epsformer.check.tokens.rounding import SLACK, Array
 from epsformer.check.tokens.scores import Scores
-from epsformer.check.tokens.stream import Part, Reading, Stream, Write, check_size, line_through
+from epsformer.check.tokens.stream import Reading, Stream, Write
 from epsformer.errors import CheckError
 from epsformer.program.tokens.evaluate import default_place
 from epsformer.program.tokens.values import number
@@ -25,12 +26,11 @@ _ROUNDINGS = 24  # of exp, and of weighing and dividing, apart from the sums ove
 
 @dataclass(frozen=True)
 class _Result:
-    """The channels hold ``table[value]``, within ``error`` + ``amounts[value]``·``wobble``."""
+    """The channels hold ``table[value]``, within ``error`` + ``amounts[value]``."""
 
     table: Array
     error: Array
     amounts: Array | None = None
-    wobble: Array | None = None
 
 
 def check_head(
@@ -58,8 +58,7 @@ def check_head(
         result = replace(result, error=result.error + gamma * size)
     rows = np.flatnonzero(w_o.any(axis=0))
     check_size(len(result.table), len(rows))
-    wobble = None if result.wobble is None else SLACK * result.wobble[:, None] * w_o[:, rows]
-    write.parts[step] = Part(rows, result.table @ w_o[:, rows], result.amounts, wobble)
+    write.parts[step] = Part(rows, result.table @ w_o[:, rows], result.amounts, w_o[:, rows])
     write.generators.append((result.error + sharp)[:, None] * w_o)
     write.start += values.start @ w_o
     write.reach += (2 * size + np.abs(result.table).max(axis=0)) @ np.abs(w_o)
@@ -110,4 +109,4 @@ def _count(stream: Stream, step: int, scores: Scores, values: Reading, gamma: fl
     real, rise = values.constant, values.start - values.constant
     wobble = np.abs(rise) * math.expm1(uneven) + gamma * math.exp(uneven) * np.abs(values.start)
     error = gamma * (np.abs(real) + values.error)
-    return _Result(real + np.outer(shares, rise), error, shares, wobble)
+    return _Result(real + np.outer(shares, rise), error, SLACK * np.outer(shares, wobble))

@@ -49,18 +49,19 @@ class Arithmetic:
         if not (size.max() < largest and (reach < LARGEST).all()):
             raise CheckError("a value may be too large for the arithmetic")
 
-    def of_read(self, w: Array, bias: Any, size: Array, parts: int) -> Array:
-        """The error of w·z + bias, where the checker takes z as a sum of ``parts`` terms.
-
-        Adding 0 is exact, so only the weights that are not 0 count.
-        """
-        terms, magnitudes = np.count_nonzero(w, axis=1), np.abs(w)
+    def rate(self, w: Array, bias: Any) -> Array:
+        """The error of w·z + bias over the magnitudes of its terms. Adding 0 is exact."""
+        terms = np.count_nonzero(w, axis=1)
         if self.centred:
-            reach = magnitudes @ (size + size.mean()) + np.abs(bias)
-            drift = np.abs(w.sum(axis=1)) * self.gamma(4 * len(size)) * size.max()
-            own = OWN * (4 * len(size) + 2 * parts + 16) * reach
-            return SLACK * (self.gamma(terms + 10) * reach + drift + own) + FLOOR
-        reach = magnitudes @ size + np.abs(bias)
-        scales = (terms == 1) & (np.frexp(magnitudes.max(axis=1))[0] == 0.5)  # by a power of 2
-        model = self.gamma(terms - scales + (bias != 0))
-        return SLACK * (model + OWN * (2 * parts + 8)) * reach + FLOOR
+            return self.gamma(terms + 10)
+        scales = (terms == 1) & (np.frexp(np.abs(w).max(axis=1))[0] == 0.5)  # by a power of 2
+        return self.gamma(terms - scales + (bias != 0))
+
+    def of_read(self, w: Array, bias: Any, size: Array, parts: int) -> Array:
+        """The error of w·z + bias, where the checker takes z as a sum of ``parts`` terms."""
+        reach = np.abs(w) @ (size + size.mean() * self.centred) + np.abs(bias)
+        error = (self.rate(w, bias) + OWN * (2 * parts + 8)) * reach
+        if self.centred:
+            error += np.abs(w.sum(axis=1)) * self.gamma(4 * len(size)) * size.max()
+            error += OWN * (4 * len(size) + 8) * reach
+        return SLACK * error + FLOOR

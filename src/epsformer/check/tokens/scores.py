@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.check.tokens.rounding import FLOOR, SLACK, Array
-from epsformer.check.tokens.stream import Reading, Stream
+from epsformer.check.tokens.stream import Stream
 from epsformer.errors import CheckError
 from epsformer.program.tokens.sets import INDICES
 
@@ -30,6 +30,20 @@ class Scores:
     at_start: float  # an upper bound for any token, when the start token is the query
     queries: list[int]
     keys: list[int]
+
+
+@dataclass(frozen=True)
+class _Side:
+    """A query or a key: a row for each value and then the start token's, each within its error."""
+
+    rows: Array
+    errors: Array
+    sources: list[int]
+
+    @staticmethod
+    def of(stream: Stream, w: Array, bias: Array | float, steps: Sequence[int]) -> "_Side":
+        reading, errors = stream.read_by_value(w, bias, steps)
+        return _Side(np.vstack([reading.table, reading.start]), errors, reading.sources)
 
 
 @dataclass(frozen=True)
@@ -53,10 +67,10 @@ def bound_scores(
     sides += [([INDICES], [])] * ranked + [([], [])]
     ends = [0, *np.cumsum(sizes, dtype=np.int64).tolist(), len(w_q)]
     readings = [
-        (stream.read(w_q[a:b], b_q[a:b], query), stream.read(w_k[a:b], 0.0, key))
+        (_Side.of(stream, w_q[a:b], b_q[a:b], query), _Side.of(stream, w_k[a:b], 0.0, key))
         for (key, query), a, b in zip(sides, ends, ends[1:], strict=False)
     ]
-    terms = sum(np.count_nonzero(_rows(key), axis=1).max() for _, key in readings)
+    terms = sum(np.count_nonzero(key.rows, axis=1).max() for _, key in readings)
     gamma = float(stream.arithmetic.gamma(terms + 4))  # and taking away the top score
     relations = [sets.steps[s].detail.entries for s in selectors] + [None] * (ranked + 1)
     groups = [_bound(*pair, table, gamma) for pair, table in zip(readings, relations, strict=True)]
@@ -77,22 +91,17 @@ def bound_scores(
     )
 
 
-def _rows(reading: Reading) -> Array:
-    """A row for each value, and then the start token's."""
-    return np.vstack([reading.table, reading.start])
-
-
-def _bound(query: Reading, key: Reading, relation: NDArray[np.int8] | None, gamma: float) -> _Group:
+def _bound(query: _Side, key: _Side, relation: NDArray[np.int8] | None, gamma: float) -> _Group:
     """A product with a key of about 0 costs at most its own size in rounding."""
-    q, k = _rows(query), _rows(key)
-    q_size = np.abs(q) + query.error
-    by_key = SLACK * (gamma * q_size + query.error)
-    by_query = 2 * SLACK * (2 + 2 * gamma) * (q_size @ key.error) + FLOOR
-    gaps, sizes = (k[:-1] - k[-1]).T, (np.abs(k[:-1]) + np.abs(k[-1])).T
+    q, k = query.rows, key.rows
+    q_size = np.abs(q) + query.errors
+    factors = SLACK * np.hstack([gamma * q_size + query.errors, (2 + 2 * gamma) * q_size])
+    sizes = np.hstack([np.abs(k), key.errors])
+    gaps, sizes = (k[:-1] - k[-1]).T, (sizes[:-1] + sizes[-1]).T
 
     def ends(rows: slice) -> tuple[Array, Array]:
-        centre, radius = q[rows] @ gaps, by_key[rows] @ sizes
-        radius += by_query[rows, None]
+        centre, radius = q[rows] @ gaps, factors[rows] @ sizes
+        radius += FLOOR
         return centre - radius, np.add(centre, radius, out=centre)
 
     low, high, others = np.inf, -np.inf, -np.inf

@@ -4,8 +4,9 @@ At the start token it is ``start`` + noise. At any other it is
 
     base + Σ over parts of table[the value of the part's step at that token] + noise,
 
-where noise = Σ ε·generator + ε·box, each ε being some number in [-1, 1]. The tables are worked out
-from the weights. No basis is special, so a rotated model is checked like any other.
+where noise = Σ ε·generator + ε·box, each ε being some number in [-1, 1], and each part may have
+more of its own. The tables are worked out from the weights. No basis is special, so a rotated model
+is checked like any other.
 """
 
 from collections.abc import Hashable, Sequence
@@ -15,37 +16,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from epsformer.check.tokens.parts import Part, by_value, check_size, largest_by_value
 from epsformer.check.tokens.rounding import FLOOR, SLACK, Arithmetic, Array
 from epsformer.errors import CheckError
 from epsformer.program.tokens.details import REALS, UNDEFINED
 from epsformer.program.tokens.sets import INDICES, TOKENS, Sets
-
-MAX_TABLE = 2**25  # numbers in any one array of the checker's
-
-
-class TooMuchWork(CheckError):
-    """The proof would pass a limit on its size."""
-
-
-def check_size(*shape: int) -> None:
-    if np.prod(shape, dtype=float) > MAX_TABLE:
-        sizes = " × ".join(f"{length:,}" for length in shape)
-        raise TooMuchWork(f"its proof needs a table of {sizes} numbers; the limit is {MAX_TABLE:,}")
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """Adds ``table[value]`` to ``rows``. Each ``wobble`` times ``amounts[value]`` is noise."""
-
-    rows: NDArray[np.int64]
-    table: Array
-    amounts: Array | None = None
-    wobble: Array | None = None
-
-    @staticmethod
-    def of(table: Array) -> "Part":
-        rows = np.flatnonzero(table.any(axis=0))
-        return Part(rows, table[:, rows].astype(np.float64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +28,6 @@ class Reading:
     """w·z + bias is ``constant`` + Σ ``tables``[k][value of step k], or ``start``, ± ``error``.
 
     Of that error, ``drift`` comes from the stream and the rest from the read's own rounding.
-    ``relief[value]`` of it does not apply, if one step was read.
     """
 
     constant: Array
@@ -61,7 +35,6 @@ class Reading:
     start: Array
     drift: Array
     rounding: Array
-    relief: Array | None
     sources: list[int]  # the steps in the stream that make a difference to it
 
     @property
@@ -76,8 +49,13 @@ class Reading:
 
 @dataclass
 class Write:
-    """What a sublayer adds. ``reach`` bounds the sum of the magnitudes of each row's terms."""
+    """What a sublayer adds. Summing a row errs by ``gamma`` times the magnitudes of its terms.
 
+    A rule either adds those magnitudes to ``reach``, or counts that error in its part's noise.
+    """
+
+    gamma: Array
+    bias: Array
     start: Array
     box: Array
     reach: Array
@@ -107,14 +85,15 @@ class Stream:
         ends = self.sets.op(step) in REALS and step not in self._listed
         return np.array(self.sets.span(step)) if ends else self.sets.numbers(step)
 
-    def blank(self) -> Write:
-        return Write(*np.zeros((3, len(self.base))))
+    def begin(self, w: Array, bias: Any = 0.0) -> Write:
+        """A sublayer that adds multiples of the rows of ``w``, and ``bias``, in any order."""
+        count = np.count_nonzero(w, axis=0) + (bias != 0)
+        gamma = self.arithmetic.gamma(count + 4) * (count > 0)
+        return Write(gamma, bias, *np.zeros((3, len(self.base))))
 
-    def add(self, write: Write, terms: NDArray[Any], bias: Any = 0.0) -> None:
-        """Ends a sublayer, which adds ``terms`` products and ``bias`` to each row, in any order."""
-        count = terms + (bias != 0)
-        reach = write.reach + np.abs(bias) + self.size
-        rounding = self.arithmetic.gamma(count + 4) * reach * (count > 0)
+    def end(self, write: Write) -> None:
+        bias = write.bias
+        rounding = write.gamma * (write.reach + np.abs(bias) + self.size)
         self.box = self.box + SLACK * (write.box + rounding) + FLOOR
         self.base, self.start = self.base + bias, self.start + write.start + bias
         self.generators = np.vstack([self.generators, *(SLACK * g for g in write.generators)])
@@ -128,7 +107,7 @@ class Stream:
         located: dict[Any, Any] = dict(map(self._locate, steps))
         if len(located) < len(steps):
             raise CheckError("two operands share one place in the stream")
-        constant, relief = w @ self.base + bias, None
+        constant = w @ self.base + bias
         tables = {  # a step that is not in the stream yet makes no difference
             key: np.zeros((len(self.points(step)), len(w)))
             for key, step in zip(located, steps, strict=True)
@@ -147,16 +126,29 @@ class Stream:
                 tables[key] = table
             else:
                 tables[key], spread = by_value(table, *wanted)
-                drift = drift + spread
-            if part.amounts is not None and part.wobble is not None:
-                most = np.abs(part.wobble @ gains).sum(axis=0)
-                drift = drift + part.amounts.max() * most
-                if list(steps) == [key]:
-                    relief = np.outer(part.amounts.max() - part.amounts, most)
+                drift = drift + spread.max(axis=0)
+            drift = drift + part.noise(gains).max(axis=0)
         seen = [k for k in located if (np.ptp(tables[k], axis=0) > 4 * (drift + rounding)).any()]
         start = w @ self.start + bias
         found = [tables[key] for key in located]
-        return Reading(constant, found, start, SLACK * drift, rounding, relief, seen)
+        return Reading(constant, found, start, SLACK * drift, rounding, seen)
+
+    def read_by_value(self, w: Array, bias: Any, steps: Sequence[int]) -> tuple[Reading, Array]:
+        """Of one step or none, with a smaller error for each value, and then for the start token.
+
+        A part adds its own noise, and terms to round, only as far as each value has them.
+        """
+        reading = self.read(w, bias, steps)
+        errors = np.tile(reading.error, (len(reading.table) + 1, 1))
+        for key, wanted in map(self._locate, steps):
+            if (part := self.parts.get(key)) is not None:
+                noise = part.noise(self.arithmetic.effective(w)[:, part.rows].T)
+                rates = np.abs(w[:, part.rows].T) * self.arithmetic.rate(w, bias)
+                own = noise + np.abs(part.table) @ rates
+                errors[-1] -= noise.max(axis=0)
+                errors[:-1] -= noise.max(axis=0) + np.abs(part.table).max(axis=0) @ rates
+                errors[:-1] += own if wanted is None else largest_by_value(own, *wanted)
+        return reading, errors
 
     def _locate(self, step: int) -> tuple[int, tuple[NDArray[np.int64], int] | None]:
         """The part that ``step`` is, or is unnamed maps of, and its value for each of that's."""
@@ -175,26 +167,6 @@ class Stream:
         """``size`` bounds each row, and also the sum of the magnitudes of its terms."""
         real = np.abs(self.base)
         for part in self.parts.values():
-            real[part.rows] += np.abs(part.table).max(axis=0)
-            if part.amounts is not None and part.wobble is not None:
-                real[part.rows] += part.amounts.max() * np.abs(part.wobble).sum(axis=0)
+            real[part.rows] += part.size
         noise = self.box + np.abs(self.generators).sum(axis=0)
         self.size = SLACK * (np.maximum(real, np.abs(self.start)) + noise)
-
-
-def by_value(table: Array, places: NDArray[np.int64], count: int) -> tuple[Array, Array]:
-    """One row of ``table`` for each of ``count`` values, and how far the others of it are off."""
-    cases = np.flatnonzero(places != UNDEFINED)
-    chosen = np.zeros(count, np.int64)
-    chosen[places[cases]] = cases
-    rows = table[chosen]
-    return rows, np.abs(table[cases] - rows[places[cases]]).max(axis=0, initial=0.0)
-
-
-def line_through(x: Array, y: Array) -> tuple[Array, Array, Array]:
-    """(a, b, e): every row of ``y`` is within e of a + b·x, the rounding of that included."""
-    low, high = x.argmin(), x.argmax()
-    slope = (y[high] - y[low]) / (x[high] - x[low]) if x[high] > x[low] else np.zeros_like(y[low])
-    offset = y[low] - slope * x[low]
-    reach = np.abs(offset) + np.abs(slope) * np.abs(x).max()
-    return offset, slope, np.abs(y - offset - np.outer(x, slope)).max(axis=0) + 2.0**-50 * reach

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from epsformer.check.tokens.rounding import Array
-from epsformer.check.tokens.stream import (
+from epsformer.check.tokens.parts import (
     Part,
-    Reading,
-    Stream,
     TooMuchWork,
-    Write,
     by_value,
     check_size,
+    largest_by_value,
     line_through,
 )
+from epsformer.check.tokens.rounding import SLACK, Array
+from epsformer.check.tokens.stream import Reading, Stream, Write
 from epsformer.errors import CheckError
 from epsformer.program.tokens.details import UNDEFINED
 
@@ -74,49 +73,50 @@ def check_table(
     reading = stream.read(w_1, b_1, args)
     w = w_1[np.abs(w_1).sum(axis=1).argmax()]
     gains = w_1 @ w / (w @ w) if w.any() else np.zeros(len(w_1))
-    along, rest = stream.read(w[None], 0.0, args), stream.read(w_1 - np.outer(gains, w), 0.0, args)
+    rest = stream.read(w_1 - np.outer(gains, w), 0.0, args)
+    if len(args) == 1:
+        shared = stream.read_by_value(w[None], 0.0, args)[1][np.r_[cases.places[0], -1], 0]
+    else:
+        shared = np.full(count + 1, stream.read(w[None], 0.0, args).error[0])
     own = 2.0**-49 * (np.abs(w_1) + np.abs(np.outer(gains, w))) @ stream.size
     apart = reading.rounding + rest.error + own + cases.blur(reading.tables)
-    shared = np.full(count, along.error[0])
-    if along.relief is not None:
-        shared -= along.relief[cases.places[0], 0]
     rows = np.flatnonzero(w_2.any(axis=0))
     check_size(count, len(rows))
     out = w_2[:, rows]
 
-    def run(inputs: Array, drift: Array) -> Array:
+    def run(inputs: Array, drift: Array) -> tuple[Array, Array]:
         radius = np.outer(drift, np.abs(gains)) + apart
         on, live = inputs > radius, inputs > -radius
         hidden = np.maximum(inputs, 0)
         error = np.where(on, apart, radius * live) @ np.abs(out)
         error += drift[:, None] * np.abs((on * gains) @ out)
         reach = (hidden + radius * live) @ np.abs(out)
-        np.maximum(worst, [error.max(axis=0), reach.max(axis=0)], out=worst)
-        return hidden @ out
+        return hidden @ out, SLACK * (error + write.gamma[rows] * reach)
 
-    worst, table = np.zeros((2, len(rows))), np.empty((count, len(rows)))
-    write.start[rows] += run(reading.start[None], along.error)[0]
+    (start,), (error,) = run(reading.start[None], shared[-1:])
+    write.start[rows] += start
+    write.box[rows] += error
+    table, noise = np.empty((2, count, len(rows)))
     stride = max(1, _CHUNK // len(w_1))
     for first in range(0, count, stride):
-        some = slice(first, first + stride)
+        some = slice(first, min(first + stride, count))
         terms = (t[places[some]] for t, places in zip(reading.tables, cases.places, strict=True))
-        table[some] = run(sum(terms, reading.constant), shared[some])
-    write.box[rows] += worst[0]
-    write.reach[rows] += worst[1]
-    return Part(rows, table), reading.sources
+        table[some], noise[some] = run(sum(terms, reading.constant), shared[some])
+    return Part(rows, table, noise), reading.sources
 
 
 def finish_table(stream: Stream, write: Write, step: int, cases: Cases, shares: list[Part]) -> None:
     """Adds up the blocks' shares. Cases with the same result must add about the same."""
     rows = np.unique(np.concatenate([share.rows for share in shares]))
     check_size(len(cases.results), len(rows))
-    table = np.zeros((len(cases.results), len(rows)))
+    table, noise = np.zeros((2, len(cases.results), len(rows)))
     for share in shares:
-        table[:, np.searchsorted(rows, share.rows)] += share.table
-        write.box[share.rows] += 2.0**-52 * len(shares) * np.abs(share.table).max(axis=0)
-    table, spread = by_value(table, cases.results, len(stream.sets.values(step)))
-    write.parts[step] = Part(rows, table)
-    write.box[rows] += spread
+        columns = np.searchsorted(rows, share.rows)
+        table[:, columns] += share.table
+        noise[:, columns] += 2.0**-52 * len(shares) * np.abs(share.table) + share.amounts
+    values = cases.results, len(stream.sets.values(step))
+    table, spread = by_value(table, *values)
+    write.parts[step] = Part(rows, table, SLACK * largest_by_value(noise + spread, *values))
 
 
 def check_linear(

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from epsformer.check.tokens.parts import line_through
 from epsformer.check.tokens.rounding import Array
-from epsformer.check.tokens.stream import line_through
 from epsformer.check.tokens.walk import Mechanism, Walk
 from epsformer.model.data import ModelData
 from epsformer.program.tokens.details import REALS

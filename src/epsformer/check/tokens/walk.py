@@ -98,7 +98,7 @@ class Walk:
         w_q, w_k, w_v = self._reading(
             b_q, weights.w_q[layer], weights.w_k[layer], weights.w_v[layer]
         )
-        write, free = stream.blank(), np.ones(len(w_o), bool)
+        write, free = stream.begin(w_o), np.ones(len(w_o), bool)
         for claim in claims:
             step, (_, head, first), count = claim["step"], claim["at"], claim["values"]
             if not (0 <= head < weights.heads and 0 <= first <= first + count <= size):
@@ -112,7 +112,7 @@ class Walk:
             self.mechanisms[step].reads = {"q": scores.queries, "k": scores.keys, "v": values}
         if (free := free & w_o.any(axis=1)).any():
             heads.bound_channels(stream, write, w_v[free], w_o[free])
-        stream.add(write, np.count_nonzero(w_o, axis=0))
+        stream.end(write)
 
     def _feed(self, block: int, claims: Sequence[tuple[Any, int]]) -> None:
         stream, weights = self.stream, self.weights
@@ -120,7 +120,7 @@ class Walk:
             x[block].astype(np.float64) for x in (weights.b_1, weights.w_2, weights.b_2)
         )
         (w_1,), w_2 = self._reading(b_1, weights.w_1[block]), w_2.T
-        write, free = stream.blank(), np.ones(len(w_1), bool)
+        write, free = stream.begin(w_2, b_2), np.ones(len(w_1), bool)
         for claim, share in claims:
             step, slots = claim["step"], _take(free, claim["at"][share][1])
             with self._blaming(block, step):
@@ -129,7 +129,7 @@ class Walk:
             self.mechanisms[step].reads["in"] += sources
         if (free := free & w_2.any(axis=1)).any():
             units.bound_units(stream, write, w_1[free], b_1[free], w_2[free])
-        stream.add(write, np.count_nonzero(w_2, axis=0), b_2)
+        stream.end(write)
 
     def _units(self, write: Write, claim: Any, share: int, weights: Sequence[Array]) -> list[int]:
         """Until a table's last block, its shares are parts of the stream that nothing may read."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from epsformer.constructions.tokens.codes import Array, Style, power_above
+from epsformer.constructions.tokens.codes import Array, power_above
 from epsformer.program.tokens.values import classes
 
 
@@ -10,10 +10,10 @@ class Basis:
     """``columns`` are within [-1, 1], and with a constant they span all of ``wanted``.
 
     They are the wanted features without repeats, or an indicator of each class of values that
-    those tell apart, where that saves enough rows.
+    those tell apart, where that takes no more rows.
     """
 
-    def __init__(self, wanted: Array, style: Style) -> None:
+    def __init__(self, wanted: Array) -> None:
         varied = wanted[:, np.ptp(wanted, axis=0) > 0]
         self._places: dict[bytes, int] = {}
         for place, key in enumerate(_shapes(varied)):
@@ -22,7 +22,7 @@ class Basis:
         self._places = {key: place for place, key in enumerate(self._places)}
         labels, self._examples = classes(kept)
         self.separates = len(self._examples) == len(wanted)
-        self._one_hot = kept.shape[1] >= len(self._examples) * (3 if style.sparse else 1)
+        self._one_hot = kept.shape[1] >= len(self._examples)
         if self._one_hot:
             kept = np.eye(len(self._examples))[labels]
         low, high = kept.min(axis=0), kept.max(axis=0)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from epsformer.check.tokens import derive, tripwire
-from epsformer.check.tokens.stream import TooMuchWork
+from epsformer.check.tokens.parts import TooMuchWork
 from epsformer.constructions.circuit.rows import Assembly
 from epsformer.constructions.circuit.scheduling import schedule
 from epsformer.constructions.tokens.codes import STYLES, Array, Style, code, power_above

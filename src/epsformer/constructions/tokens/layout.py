@@ -109,16 +109,16 @@ class Layout:
         return step in self.sets.names or step in self._wanted or step == TOKENS
 
     def basis(self, step: int) -> Array:
-        """What to hold of a step, once all its readers have spoken. Named ones and tokens in full."""
+        """What to hold of a step, once its readers have spoken: all, if named or the tokens."""
         sets, wanted = self.sets, self._wanted[step]
         count = len(sets.values(step))
         self._check(step, count * sum(columns.shape[1] for columns in wanted))
-        basis = Basis(np.hstack([np.zeros((count, 0)), *wanted]), self.style)
+        basis = Basis(np.hstack([np.zeros((count, 0)), *wanted]))
         if (step in sets.names or step == TOKENS) and not basis.separates:
             numbers = sets.numbers(step)
             smooth = sets.is_numeric(step) and any(sets.op(a) in REALS for a in sets.args[step])
             whole = numbers if smooth else coordinate(numbers)
-            basis = Basis(np.hstack([*wanted, whole[:, None]]), self.style)
+            basis = Basis(np.hstack([*wanted, whole[:, None]]))
         self._bases[step] = basis
         return basis.columns
 

@@ -29,7 +29,7 @@ def table(layout: Layout, step: int) -> Emit:
         return copies(layout, step, wanted, features.min(axis=0))
     line = best_line((sets.numbers(args[0]), sets.numbers(args[1])), labels, features)
     if layout.style.sparse or line.units > max(64, 2 * sum(labels.shape)):
-        found = cells_of(labels)
+        found = cells_of(labels, layout.style.sparse)
         if layout.style.sparse or len(found[2]) < line.units:
             return cells(layout, step, labels, features, found)
     wanted = [layout.want(arg, axis) for arg, axis in zip(args, line.axes, strict=True)]
@@ -39,7 +39,7 @@ def table(layout: Layout, step: int) -> Emit:
 def _of_one(layout: Layout, step: int, labels: NDArray[np.int64], features: Array) -> Emit:
     sets, (operand,) = layout.sets, layout.sets.args[step]
     if layout.style.sparse and sets.op(operand) not in ANALOGUE:
-        return cells(layout, step, labels[None], features, cells_of(labels[None]))
+        return cells(layout, step, labels[None], features, cells_of(labels[None], True))
     axis, wanted = layout.want_axis(operand)
     defined = labels != UNDEFINED
     if (fit := affine_fit(axis[defined], features[labels[defined]])) is not None:

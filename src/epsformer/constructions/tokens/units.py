@@ -85,13 +85,16 @@ def ramps(layout: Layout, step: int, line: Line, terms: Sequence[Wanted]) -> Emi
 _Cells = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], int]
 
 
-def cells_of(labels: NDArray[np.int64]) -> _Cells:
-    """Each x's class, an x of each class, the cells (class, label), and the label that has none."""
+def cells_of(labels: NDArray[np.int64], sparse: bool) -> _Cells:
+    """Each x's class, an x of each class, the cells (class, label), and the label that has none.
+
+    If ``sparse``, every label has its cells, so that a row is exactly 0 wherever it should be.
+    """
     kinds, examples = classes(labels)
     count = labels.max() + 1
     keys = np.arange(len(examples))[:, None] * count + labels[examples]
     pairs = np.column_stack(np.divmod(np.unique(keys[labels[examples] != UNDEFINED]), count))
-    usual = int(np.bincount(pairs[:, 1]).argmax())
+    usual = UNDEFINED if sparse else int(np.bincount(pairs[:, 1]).argmax())
     return kinds, examples, pairs[pairs[:, 1] != usual], usual
 
 
@@ -101,16 +104,17 @@ def cells(
     """2·relu([x in its class] + [y gives this result] - 3/2). A table of one operand has one x."""
     (kinds, examples, pairs, usual), args = found, layout.sets.args[step]
     _check_units(layout, step, len(pairs), max(features.shape[1], *labels.shape))
+    rest = 0 * features[0] if usual == UNDEFINED else features[usual]
     ys = layout.want(args[-1], (labels[examples[pairs[:, 0]]] == pairs[:, 1:]).T)
     xs = layout.want(args[0], np.eye(len(examples))[kinds]) if len(args) == 2 else None
 
     def emit() -> None:
         rows, firsts = layout.rows(step, features.shape[1]), xs() if xs else [layout.real]
-        writes = _writes(rows, 2 * (features[pairs[:, 1]] - features[usual]))
+        writes = _writes(rows, 2 * (features[pairs[:, 1]] - rest))
         each = zip(pairs[:, 0].tolist(), ys(), writes, strict=True)
         units = [Unit(combine([(1, firsts[x]), (1, y)]), -1.5, write) for x, y, write in each]
         _feed(layout, step, units, rows, "Look the value up, by one unit for each case.")
-        layout.hold(step, rows, features[usual].tolist())
+        layout.hold(step, rows, rest.tolist())
 
     return emit
 
