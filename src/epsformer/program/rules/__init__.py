@@ -30,7 +30,7 @@ MAX_SWEEPS = 64
 
 _RULES: tuple[Callable[..., Form], ...] = (
     attention.as_attention,
-    *(branches.blend, branches.as_kink, branches.as_sign),
+    *(branches.blend, branches.as_kink, branches.as_sign, branches.factor_branches),
     causal.early_picks,
     *(fusion.fuse, fusion.regroup, fusion.distribute, fusion.split_logarithm),
     meeting.join_branches,

@@ -1,8 +1,14 @@
 """Comparisons, and choices between two values."""
 
+from typing import Any
+
+from epsformer.numeric.rational import ONE
+from epsformer.program.algebra import constant
 from epsformer.program.curve import Curve
 from epsformer.program.form import Form
+from epsformer.program.pairs import Pairs
 from epsformer.program.rewrite import Inapplicable, Site
+from epsformer.program.rules.parameters import read_form
 from epsformer.program.steps import POINTWISE
 
 
@@ -43,3 +49,29 @@ def as_sign(site: Site) -> Form:
     """[t > 0] = max(sign(t), 0)."""
     site.expect("positive")
     return site.algebra.maximum(site.algebra.curve(Curve("sign"), site.args[0]), Form())
+
+
+def factor_branches(site: Site, *factors: Any) -> Form:
+    """where(t, m·f + a, m·g + b) = m·where(t, f, g) + where(t, a, b), for each factor m in turn."""
+    site.expect("where")
+    algebra, (test, *rest), result = site.algebra, site.args, Form()
+    for factor in (read_form(site, factor) for factor in factors):
+        inner = []
+        for k, branch in enumerate(rest):
+            quotients = {name: cofactor(algebra, name, factor) for name in branch.terms}
+            parts = [(branch.terms[v], q) for v, q in quotients.items() if q is not None]
+            inner.append(Form.combine(parts))
+            kept = {v: c for v, c in branch.terms.items() if quotients[v] is None}
+            rest[k] = Form(kept, branch.constant)
+        result += algebra.multiply(factor, algebra.where(test, *inner))
+    return result + (algebra.where(test, *rest) if rest != [Form(), Form()] else Form())
+
+
+def cofactor(algebra: Pairs, name: str, factor: Form) -> Form | None:
+    """The step over ``factor``, if it is that factor, or a product with it."""
+    step = algebra.steps[name]
+    if factor == Form.of(name):
+        return constant(ONE)
+    if step.op == "product" and factor in step.args:
+        return step.args[1 - step.args.index(factor)]
+    return None

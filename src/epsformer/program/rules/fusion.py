@@ -11,6 +11,7 @@ from epsformer.program.curves.primitives import LOGARITHMS
 from epsformer.program.form import Form
 from epsformer.program.pairs import Pairs
 from epsformer.program.rewrite import Inapplicable, Site
+from epsformer.program.rules.parameters import read_form, read_index, read_list, read_names
 from epsformer.program.steps import Step
 
 MAX_STEPS = 512  # that one curve absorbs
@@ -44,14 +45,13 @@ def fuse(site: Site, *groups: Sequence[Any]) -> Form:
     """Σ c·step = F(u), if the steps depend on x only through the linear form u.
 
     F is the same expression, so it has the same value wherever that is defined. Each group is the
-    number of an argument, the names of some of its terms, and u as names and coefficients.
+    number of an argument, the names of some of its terms, and u.
     """
     algebra, args = site.algebra, list(site.args)
-    for number, names, weights in groups:
-        variable = Form({name: Q(str(c)) for name, c in weights})
-        known = all(name in algebra.steps and c != 0 for name, c in variable.terms.items())
-        site.require(variable.terms and known, "the variable is a form of earlier steps")
-        site.require(number in range(len(args)), "the step has that argument")
+    for index, terms, form in (read_list(site, group, 3) for group in groups):
+        number, names = read_index(site, index, len(args)), read_names(site, terms)
+        variable = read_form(site, form)
+        site.require(variable.constant == 0, "the variable is linear")
         site.require(names and set(names) <= args[number].terms.keys(), "it has those terms")
         part = Form({name: args[number].terms[name] for name in names})
         scale, unit = algebra.normalise(part)
@@ -109,8 +109,8 @@ def regroup(site: Site, whole: Sequence[str], *groups: Sequence[int]) -> Form:
     """a·b·c·d = (a·c)·(b·d), and so on. The groups hold the number of each of `factors` once."""
     site.expect("product")
     algebra = site.algebra
-    scale, found = factors(algebra, site.args, whole)
-    numbers = sorted(number for group in groups for number in group)
+    scale, found = factors(algebra, site.args, read_names(site, whole))
+    numbers = sorted(read_index(site, k, len(found)) for g in groups for k in read_list(site, g))
     site.require(all(groups) and numbers == list(range(len(found))), "each factor is used once")
     products = (reduce(algebra.multiply, (found[k] for k in group)) for group in groups)
     return reduce(algebra.multiply, products).scaled(scale)
@@ -119,8 +119,8 @@ def regroup(site: Site, whole: Sequence[str], *groups: Sequence[int]) -> Form:
 def distribute(site: Site, number: int, names: Sequence[str]) -> Form:
     """a·(b + c) = a·b + a·c, where b is the terms ``names`` of the argument ``number``."""
     site.expect("product")
-    site.require(number in (0, 1), "a product has two arguments")
-    a, whole = site.args[1 - number], site.args[number]
+    a, whole = site.args[1 - read_index(site, number, 2)], site.args[number]
+    names = read_names(site, names)
     b = Form({v: c for v, c in whole.terms.items() if v in names})
     return site.algebra.multiply(a, b) + site.algebra.multiply(a, whole - b)
 
@@ -129,8 +129,8 @@ def split_logarithm(site: Site, number: int) -> Form:
     """log(a·b) = log(a) + log(b), if b > 0 throughout. ``number`` says which factor is b."""
     algebra, found = site.algebra, site.algebra.single(site.args[0]) if site.args else None
     site.require(site.op == "curve" and site.detail.name in LOGARITHMS, "the step is a logarithm")
-    if found is None or found[1].op != "product" or number not in (0, 1):
+    if found is None or found[1].op != "product":
         raise Inapplicable("its argument is a product")
-    a, b = found[1].args[1 - number].scaled(found[0]), found[1].args[number]
+    a, b = found[1].args[1 - read_index(site, number, 2)].scaled(found[0]), found[1].args[number]
     site.require(site.spans(b)[0].lo > 0, "one factor is positive")
     return algebra.curve(site.detail, a) + algebra.curve(site.detail, b)

@@ -2,13 +2,13 @@
 
 from itertools import pairwise
 
-from epsformer.numeric.rational import Q
 from epsformer.program.algebra import RECIPROCAL, Algebra, constant, total
 from epsformer.program.curve import Curve
 from epsformer.program.curves import dag_of
 from epsformer.program.curves.cover import cell
 from epsformer.program.form import Form
 from epsformer.program.rewrite import Inapplicable, Site
+from epsformer.program.rules.parameters import read_rational
 
 
 def flip_power(site: Site) -> Form:
@@ -44,7 +44,7 @@ def split_curve(site: Site, *places: str) -> Form:
     """F(a) = F(min(a, c)) + F(max(a, c)) - F(c), for each of the ascending ``places`` c in turn."""
     site.expect("curve")
     algebra, curve, [a] = site.algebra, site.detail, site.args
-    cuts = [Q(str(place)) for place in places]
+    cuts = [read_rational(site, place) for place in places]
     site.require(cuts and all(b < c for b, c in pairwise(cuts)), "the places ascend")
     site.require(not any(cell(dag_of(curve), c, c, c).doubt for c in cuts), "F has a value at each")
     result = -total(algebra.curve(curve, constant(c)) for c in cuts)

@@ -81,26 +81,33 @@ class Probe:
         return render.place(point, self.inputs)
 
     def crossings(self, below: Array, above: Array, level: float) -> Array:
-        """(3, pairs, n, d): on each segment, points around where the argument is ``level``."""
+        """(5, pairs, n, d): on each segment, points around where the argument is ``level``."""
         shares, pairs = np.linspace(0, 1, 17)[:, None, None, None], np.arange(len(below))
-        for _ in range(12):
+        for _ in range(9):
             points = np.clip(below + shares * (above - below), self.region.lo, self.region.hi)
             flat = points.reshape(-1, *points.shape[2:])
             passed = self.argument(flat, flat).mid.reshape(17, -1) >= level
             first = np.maximum(passed.argmax(axis=0), 1)
             below, above = points[first - 1, pairs], points[first, pairs]
-        return np.clip([below, above, 2 * above - below], self.region.lo, self.region.hi)
+        return np.clip(
+            [above + k * (above - below) for k in range(-2, 3)], self.region.lo, self.region.hi
+        )
 
-    def jump(self, crossings: Array) -> tuple[Array, float]:
+    def jump(self, crossings: Array) -> tuple[Array, float | None]:
         """The crossing at which the whole function changes most, and by how much."""
         if self.program.graph is None:
-            return crossings[1, 0], 0.0
+            return crossings[2, 0], None
+        lo, hi = self.region.lo, self.region.hi
+        shares = np.arange(1, crossings[0].size + 1).reshape(crossings[0].shape) * 0.618 % 1
+        crossings = np.where(self.inputs, crossings, lo + shares * (hi - lo))
         with np.errstate(all="ignore"):
             values = np.array([evaluate(self.program.graph, points) for points in crossings])
-        change = np.fmax.reduce(values) - np.fmin.reduce(values)
-        change[~(change > 1e-12 * np.fmax.reduce(np.abs(values), initial=1))] = 0
+            change = np.fmax.reduce(values[1:4]) - np.fmin.reduce(values[1:4])
+            drift = np.fmin(np.abs(values[0] - values[1]), np.abs(values[3] - values[4]))
+            change[~(change > 16 * drift + 1e-13 * np.fmax.reduce(np.abs(values)))] = 0
+            change = np.fmax(change - 2 * drift, 0)
         sizes = change.reshape(len(change), -1).max(axis=1)
-        return crossings[1, sizes.argmax()], float(sizes.max())
+        return crossings[2, sizes.argmax()], float(sizes.max())
 
     def descend(self, points: Array, height: Callable[[Array], Array]) -> tuple[Array, float]:
         """The point of K with the least ``height`` of the argument that a pattern search finds."""

@@ -79,18 +79,18 @@ class Search:
 
         def crossings(level: float) -> Array:
             below, above = points[argument.hi < level], points[argument.lo > level]
-            chosen = np.arange(8) * 0.618 % 1
-            ends = (side[(chosen * len(side)).astype(int)] for side in (below, above))
+            sides = zip((below, above), np.arange(8) * [[0.618], [0.414]] % 1, strict=True)
+            ends = (side[(shares * len(side)).astype(int)] for side, shares in sides)
             return probe.crossings(*ends, level)
 
         least, most = argument.hi.min(), argument.lo.max()
         for span in (cell.span for cell in terrain.survey.unbounded):
             if least < nearest(span.middle) < most and nearest(span.width) < _narrow(terrain):
-                place = probe.place(crossings(nearest(span.middle))[1, 0], near=True)
+                place = probe.place(crossings(nearest(span.middle))[2, 0], near=True)
                 raise faults.undecided(self.name, place, out_of_work=False)
         jumps = [(size, nearest(span.middle)) for span, size in terrain.survey.jumps]
         if not terrain.bridged and (crossed := [jump for jump in jumps if least < jump[1] < most]):
-            point, self.change = probe.jump(crossings(max(crossed)[1]))
+            point, self.change = probe.jump(crossings(max(crossed, key=_plainest)[1]))
             terrain.bridged, self.place = True, probe.place(point, near=True)
 
     def _touches(self, probe: Probe, points: Array) -> bool:
@@ -133,6 +133,11 @@ class Search:
             )
         operand = {"div": "denominator", "pow": "base"}.get(op, "argument")
         return faults.undefined(self.name, place, operand, value)
+
+
+def _plainest(jump: tuple[float, float]) -> tuple[float, float]:
+    """Prefers a large jump, and then one near 0."""
+    return float(f"{jump[0]:.2g}"), -abs(jump[1])
 
 
 def _narrow(terrain: Terrain) -> float:

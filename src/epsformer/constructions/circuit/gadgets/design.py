@@ -135,18 +135,31 @@ def _with_squares(curve: Sampler, tolerance: float, room: int, blocks: int) -> I
                 return
 
 
+def _foreseen(counts: dict[int, float], levels: int) -> float:
+    """The knots for m = 0 or 1, from those for 2 and 3: they go as a power 1/(2m + 2) of 1/ε."""
+    if levels > 1 or not {2, 3} <= counts.keys():
+        return 0
+    if math.inf in (counts[2], counts[3]):
+        return math.inf
+    return counts[2] * (counts[2] / counts[3]) ** (2 if levels else 7) / 2
+
+
 @lru_cache(maxsize=256)
 def _best(curve: Curve, support: tuple[Span, ...], tolerance: float, room: int) -> Spline | None:
     if (samples := sampler(curve, support, FIT_SHARE * tolerance)) is None:
         return None
     wide = _with_squares(samples, tolerance, room, WIDE_BLOCKS)
     best = min(wide, key=lambda spline: spline.blocks, default=None)
+    counts: dict[int, float] = {}  # of knots
     chords = (0,) * isinstance(curve, Expression)  # it may be all straight lines
     for levels in LEVELS if best is None or best.blocks >= 4 else chords:
         limit = min(MAX_KNOTS, int((best.blocks if best else MAX_BLOCKS) * room))
         if best and best.blocks < 4:
             limit = min(limit, room, len(best.fit.knots) // 2)
+        if _foreseen(counts, levels) > 1.5 * limit:
+            continue
         found = fit(samples, levels, FIT_SHARE * tolerance, limit)
+        counts[levels] = len(found.knots) if found else math.inf
         if found and _usable(found):
             spline = Spline(found, tolerance, room)
             best = spline if best is None or spline.blocks < best.blocks else best

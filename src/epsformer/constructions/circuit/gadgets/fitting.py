@@ -21,6 +21,8 @@ Floats = NDArray[np.float64]
 _NEAR_ENDS = 1 - 2.0 ** -np.arange(9, 40, 3)
 _PROBES = np.sort(np.concatenate([np.cos(np.linspace(0, np.pi, 41)), _NEAR_ENDS, -_NEAR_ENDS]))
 _HALVINGS = 2.0 ** -np.arange(32)
+_NEARBY = 1.06 ** np.arange(4, -4, -1)
+_LONG = 96  # knots, after which a piece is first tried about as wide as the last of its kind
 _STRETCHES = np.linspace(2, 1, 17)[1:]
 
 
@@ -53,14 +55,16 @@ def _values(curve: Sampler, start: float, stops: Floats, s: Floats) -> Floats:
     return curve.evaluate(np.clip(t, start, stops[:, None]))
 
 
-def _reach(curve: Sampler, start: float, end: float, levels: int, tolerance: float) -> float:
+def _reach(
+    curve: Sampler, start: float, end: float, levels: int, tolerance: float, guess: float
+) -> float:
     """The end of nearly the longest piece from ``start`` that keeps the tolerance.
 
-    The probes could miss a narrow bump, but the landmarks do not.
+    The probes could miss a narrow bump, but the landmarks do not. ``guess`` is a width or 0.
     """
     nodes, solve, _ = _interpolation(levels)
     while True:
-        stop = _probed_reach(curve, start, end, levels, tolerance)
+        stop = _probed_reach(curve, start, end, levels, tolerance, guess)
         if not len(t := curve.between(start, stop)):
             return stop
         weights = solve @ _values(curve, start, np.array([stop]), nodes)[0]
@@ -70,7 +74,9 @@ def _reach(curve: Sampler, start: float, end: float, levels: int, tolerance: flo
         end = float(t[missed.argmax()])
 
 
-def _probed_reach(curve: Sampler, start: float, end: float, levels: int, tolerance: float) -> float:
+def _probed_reach(
+    curve: Sampler, start: float, end: float, levels: int, tolerance: float, guess: float
+) -> float:
     nodes, _, predict = _interpolation(levels)
 
     def first_good(stops: Floats) -> float | None:
@@ -83,6 +89,8 @@ def _probed_reach(curve: Sampler, start: float, end: float, levels: int, toleran
         stops = np.clip(start + widths, np.nextafter(start, end), end)
         return np.where(widths >= end - start, end, stops)
 
+    if guess and (stop := first_good(stops := after(guess * _NEARBY))) not in (None, stops[0]):
+        return stop or 0.0
     widths = (end - start) * _HALVINGS
     while (stop := first_good(after(widths))) is None:
         widths = widths * _HALVINGS[-1]
@@ -101,7 +109,7 @@ def fit(curve: Sampler, levels: int, tolerance: float, limit: int) -> Fit | None
     nodes, solve, predict = _interpolation(levels)
     knots: list[float] = []
     y: list[float] = []
-    steepest = 0.0
+    steepest, widths = 0.0, [0.0, 0.0]  # of the last chord and the last span
     placed: dict[int, Floats] = {}  # knot -> c_0 to c_m, at the ends of spans
     with np.errstate(all="ignore"):
         for start, end in curve.ends:
@@ -110,10 +118,13 @@ def fit(curve: Sampler, levels: int, tolerance: float, limit: int) -> Fit | None
             while start < end:
                 if len(knots) > limit:
                     return None
-                stop = _reach(curve, start, end, 0, tolerance)
+                guesses = widths if len(knots) > _LONG else [0.0, 0.0]
+                stop = _reach(curve, start, end, 0, tolerance, guesses[0])
+                widths[0] = stop - start
                 spanning = levels > 0 and stop < end and len(knots) - 1 not in placed
                 if spanning:
-                    stop = _reach(curve, start, end, levels, tolerance)
+                    stop = _reach(curve, start, end, levels, tolerance, guesses[1])
+                    widths[1] = stop - start
                     values = _values(curve, start, np.array([stop]), nodes)[0]
                     ends = (solve @ values).reshape(-1, 2)
                     placed[len(knots) - 1], placed[len(knots)] = ends.T

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from epsformer.numeric.functions import Array
-from epsformer.numeric.rational import Span, nearest
+from epsformer.numeric.rational import ZERO, Span, nearest
 from epsformer.program.curve import Curve, Tabulated
 from epsformer.program.curves import Expression, dag_of
 from epsformer.program.curves.cover import Cell, cover, resolution
+from epsformer.program.curves.enclosure import rough_cover
 from epsformer.program.curves.jets import TERMS
 
 
@@ -36,6 +37,8 @@ def sampler(curve: Curve, support: Sequence[Span], goal: float) -> Sampler | Non
     if not isinstance(curve, Expression):
         knots = curve.series.knots if isinstance(curve, Tabulated) else np.empty(0)
         return Sampler(ends, curve.evaluate, knots)
+    if any(_hopeless(curve, part, goal) for part in support):
+        return None
     parts = (cover(dag_of(curve), part, resolution(goal), share=1.0) for part in support)
     cells = [cell for cells in parts for cell in cells if cell.values is not None]
     if not cells or not all(cell.error <= goal for cell in cells):
@@ -43,6 +46,14 @@ def sampler(curve: Curve, support: Sequence[Span], goal: float) -> Sampler | Non
     cells = [cell for cell in cells if cell.span.width > 0] or cells
     edges = [nearest(end) for cell in cells for end in (cell.span.lo, cell.span.middle)]
     return Sampler(ends, _piecewise(cells), np.unique(edges))
+
+
+def _hopeless(curve: Expression, part: Span, goal: float) -> bool:
+    """Whether the rough cover spent itself on one place, as on x·sin(1/x) near 0."""
+    cells = [cell for cell in rough_cover(curve.dag, part) if cell.bounded]
+    size = max((abs(float(cell.polynomial[0])) for cell in cells), default=0)
+    bad = [cell.span.width for cell in cells if cell.error > max(goal, size * 2.0**-16)]
+    return len(bad) > 64 and sum(bad, ZERO) < part.width / 16
 
 
 def _piecewise(cells: Sequence[Cell]) -> Callable[[Array], Array]:

@@ -9,6 +9,7 @@ from epsformer.constructions.circuit.passes.joining import join
 from epsformer.constructions.circuit.passes.rewriter import Option, Rewriter, Style
 from epsformer.program.form import Form
 from epsformer.program.rewrite import Site
+from epsformer.program.rules.parameters import form_parameter
 
 ROUNDS = 3  # a curve's variable may itself have terms to fuse
 
@@ -41,11 +42,8 @@ def _sweep(rewriter: Rewriter, planner: Planner) -> None:
     def options(site: Site) -> Iterator[Option]:
         groups: list[Any] = []
         for number, part, variable in plan.get(site.index, []):
-            names, weights = (
-                sorted(part.substituted(forms).terms),
-                variable.substituted(forms).terms,
-            )
-            groups.append([number, names, [[v, str(weights[v])] for v in sorted(weights)]])
+            names = sorted(part.substituted(forms).terms)
+            groups.append([number, names, form_parameter(variable.substituted(forms).linear)])
         if groups:
             yield ["fuse", *groups]
         forms[site.index] = site.unchanged()

@@ -17,6 +17,7 @@ from epsformer.program.curves.primitives import LOGARITHMS
 from epsformer.program.form import Form
 from epsformer.program.rewrite import Inapplicable, Site
 from epsformer.program.rules.fusion import behind, factors
+from epsformer.program.rules.parameters import form_parameter
 from epsformer.program.steps import Step
 
 
@@ -32,10 +33,10 @@ def gather(rewriter: Rewriter) -> None:
         known[:] = known or [Variables(site.algebra.steps)]
         known[0].update()
         with suppress(Inapplicable):
-            yield from _regroupings(site, known[0])
-            yield from _distributions(site, known[0])
+            for find in (_factorings,) if site.op == "where" else (_regroupings, _distributions):
+                yield from find(site, known[0])
 
-    rewriter.apply(["product"], options)
+    rewriter.apply(["product", "where"], options)
 
 
 def _is_singular(step: Step) -> bool:
@@ -86,6 +87,22 @@ def _distributions(site: Site, variables: Variables) -> Iterator[Option]:
             inside = behind(variables.steps, part, dict(variable))
             if any(has_pole(variables.steps[name]) for name in inside):
                 yield ["distribute", number, sorted(part.terms)]
+
+
+def _factorings(site: Site, variables: Variables) -> Iterator[Option]:
+    """where(p > 0, y·p·log(p), 0) is y times a curve, and needs no logarithm of 0."""
+    steps, variable, found = site.algebra.steps, variables.common(site.args[:1]), []
+    if not variable or variables.common(site.args) is not None:
+        return
+    for name in sorted({*site.args[1].terms, *site.args[2].terms}):
+        if variables.common([Form.of(name)]) != variable:
+            parts = steps[name].args if steps[name].op == "product" else ()
+            others = [part for part in parts if variables.common([part]) != variable]
+            found.append(others[0] if len(others) == 1 else Form.of(name))
+    inside = behind(steps, site.args[1] - site.args[2], dict(variable))
+    if any(has_pole(steps[name]) and variables.of.get(name) == variable for name in inside):
+        distinct = [form for k, form in enumerate(found) if form not in found[:k]]
+        yield ["factor_branches", *map(form_parameter, distinct)]
 
 
 def _split_logarithms(rewriter: Rewriter) -> None:
