@@ -13,7 +13,10 @@ _USUAL = {ROOT: "sqrt({})", Curve("power", -0.5): "1/sqrt({})"}
 
 
 class Names:
-    """``steps`` has a different name for each step that the outputs need."""
+    """``steps`` has a different name for each step that the outputs need.
+
+    A name of the user's goes to no other value. ``input`` is "x" unless the user has taken that.
+    """
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -21,14 +24,18 @@ class Names:
         self._given: dict[tuple[int, ...], list[tuple[str, Form]]] = {}
         for text, form in program.names:
             self._given.setdefault(tuple(form.terms), []).append((text, form))
-        taken: Counter[str] = Counter()
+        meanings = dict(program.names)
+        taken = {*meanings, *(name.text for name in (program.graph.names if program.graph else ()))}
+        self.input = _free("x", taken, Counter())
+        counts: Counter[str] = Counter()
         for index, step in enumerate(program.steps[: program.live]):
             own = step.detail if step.op == "sum" else None
             text = (
                 own or (step.op != "input" and self._multiple(Form.of(index))) or self._step(step)
             )
-            taken[text] += 1
-            self.steps.append(text if taken[text] == 1 else f"{text} #{taken[text]}")
+            is_own = meanings.pop(text) if meanings.get(text) == Form.of(index) else None
+            self.steps.append(text if is_own else _free(text, taken, counts))
+            taken.add(self.steps[-1])
 
     def stage(self, index: int) -> str:
         """The step's name if that is short, and else the sub-expression that it belongs to."""
@@ -59,9 +66,17 @@ class Names:
     def _step(self, step: Step) -> str:
         args, graph = [self.form(form) for form in step.args], self.program.graph
         if step.op == "input" and graph is not None and graph.features == 1:
-            return "x"
+            return self.input
         if step.op == "curve" and step.detail == Curve("power", -1.0):
             return f"1/{bracketed(args[0])}"
         if step.op == "curve" and step.detail.name == "power" and step.detail in _USUAL:
             return _USUAL[step.detail].format(args[0])
         return step_text(step, args)
+
+
+def _free(text: str, taken: set[str], counts: Counter[str]) -> str:
+    """``text``, or that with the first number that makes it new. ``counts`` has those tried."""
+    while True:
+        counts[text] += 1
+        if (name := text if counts[text] == 1 else f"{text} #{counts[text]}") not in taken:
+            return name

@@ -1,0 +1,104 @@
+"""A value of the program, where the residual stream holds it, and how to change it there.
+
+Time counts sublayers: block b attends at time 2b and feeds forward at 2b + 1. The input is at -1.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epsformer.errors import EpsformerError
+
+Array = NDArray[Any]
+
+
+def hook_after(time: int) -> str:
+    """TransformerLens's name for the stream just after ``time``.
+
+    >>> hook_after(-1), hook_after(2), hook_after(3)
+    ('blocks.0.hook_resid_pre', 'blocks.1.hook_resid_mid', 'blocks.1.hook_resid_post')
+    """
+    if time < 0:
+        return "blocks.0.hook_resid_pre"
+    return f"blocks.{time // 2}.hook_resid_{'post' if time % 2 else 'mid'}"
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """Just after ``time``, adding δ @ ``writes`` to the stream moves its ``reads`` by δ."""
+
+    time: int
+    reads: Array  # (k, D)
+    writes: Array  # (k, D)
+
+    def apply(self, stream: Any, donor: Any) -> Any:
+        """``stream`` with the donor's value. Both are NumPy arrays, or both PyTorch tensors."""
+        like = getattr(stream, "new_tensor", lambda array: array.astype(stream.dtype))
+        reads = like(self.reads).T
+        return stream + (donor @ reads - stream @ reads) @ like(self.writes)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Variable:
+    """The stream at `hook` holds it along ``directions``, whose shape is (k, D).
+
+    A model of numbers has ``stream @ directions.T + offset`` there, with a direction for each
+    number that a token holds. A token model's directions are orthonormal, and span the codes of
+    the variable's ``values``. ``components`` are the nodes that compute it from its ``parents``.
+    """
+
+    name: str
+    named: bool  # by the user
+    time: int
+    directions: Array
+    components: tuple[str, ...]
+    parents: tuple[str, ...]
+    patches: tuple[Patch, ...]
+    offset: Array | None = None
+    coded: Any = field(default=None)  # a token model's, as its checker describes it
+
+    @property
+    def block(self) -> int:
+        """It has been computed once this many blocks have run."""
+        return self.time // 2 + 1
+
+    @property
+    def hook(self) -> str:
+        """Where to read it in TransformerLens."""
+        return hook_after(self.time)
+
+    @property
+    def values(self) -> tuple[Any, ...] | None:
+        """What a token model's variable can be. A mean also takes the numbers between."""
+        return None if self.coded is None else self.coded.values
+
+    def decode(self, stream: Any) -> Any:
+        """Its value in ``stream`` (..., n, D): an array (..., n, k), or a token model's lists.
+
+        Those leave out the first position, which is the start token's.
+        """
+        stream = np.asarray(stream.detach().cpu() if hasattr(stream, "detach") else stream)
+        if stream.ndim < 2 or stream.shape[-1] != self.directions.shape[1]:
+            raise EpsformerError(
+                f"expected a stream of shape (..., tokens, {self.directions.shape[1]}), "
+                f"got {stream.shape}"
+            )
+        if self.coded is None:
+            return stream @ self.directions.T + self.offset
+        return list(map(self.decode, stream)) if stream.ndim > 2 else self.coded.decode(stream[1:])
+
+    def patch(self, cache: Mapping[str, Any]) -> list[tuple[str, Callable[..., Any]]]:
+        """TransformerLens's ``fwd_hooks`` that give it the value it has in another run's cache."""
+
+        def hook(patch: Patch) -> tuple[str, Callable[..., Any]]:
+            name = hook_after(patch.time)
+            return name, lambda stream, hook=None: patch.apply(stream, cache[name])
+
+        return list(map(hook, self.patches))
+
+    def __repr__(self) -> str:
+        size = len(self.directions)
+        return f"<Variable {self.name!r}: {size} of {self.directions.shape[1]} at {self.hook}>"
