@@ -111,6 +111,7 @@ def finish_table(stream: Stream, write: Write, step: int, cases: Cases, shares: 
     check_size(len(cases.results), len(rows))
     table, noise = np.zeros((2, len(cases.results), len(rows)))
     for share in shares:
+        assert share.amounts is not None
         columns = np.searchsorted(rows, share.rows)
         table[:, columns] += share.table
         noise[:, columns] += 2.0**-52 * len(shares) * np.abs(share.table) + share.amounts

@@ -62,7 +62,7 @@ def _factor(layout: Layout, step: int, selector: int) -> _Factors:
         points = code(int(taken.sum()), layout.style)
         k = np.zeros((len(taken), points.rows.shape[1]))
         k[taken] = points.rows
-        q = k[relation.argmax(axis=1)] * relation.any(axis=1)[:, None]
+        q = k[relation.argmax(axis=1)] * relation.any(axis=1, keepdims=True)
         match, margin = points.match, points.margin
     else:
         by_key, by_query = (np.count_nonzero(~relation, axis=k) > 0 for k in (0, 1))
