@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from epsformer.api import Model, Trace, compile, load, plan, verify
     from epsformer.export.runtime_check import RuntimeCheck
     from epsformer.formula.tracing.named import named
+    from epsformer.interpret import Circuit
     from epsformer.model.certificate import Certificate
     from epsformer.model.data import Stage
     from epsformer.model.plan import Plan
@@ -23,6 +24,7 @@ __all__ = [
     "Architecture",
     "Certificate",
     "CheckError",
+    "Circuit",
     "EpsformerError",
     "EpsformerWarning",
     "InternalError",
@@ -46,6 +48,7 @@ _HOMES = {
     **dict.fromkeys(("Model", "Trace", "compile", "load", "plan", "verify"), "api"),
     "Architecture": "problem",
     "Certificate": "model.certificate",
+    "Circuit": "interpret",
     "Plan": "model.plan",
     "RuntimeCheck": "export.runtime_check",
     "Stage": "model.data",

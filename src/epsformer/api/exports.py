@@ -3,19 +3,17 @@
 from typing import Any
 
 from epsformer.api.building import build
+from epsformer.api.members import Members
 from epsformer.errors import EpsformerError
 from epsformer.files import PathLike
-from epsformer.model.data import ModelData
 from epsformer.problem.request import make_request
 from epsformer.problem.values import path_name, shown
 
 
-class Exports:
-    """The part of `Model` that needs only its data."""
+class Exports(Members):
+    """The exports of `Model`."""
 
-    __slots__ = ("_data",)
-
-    _data: ModelData
+    __slots__ = ()
 
     def to_torch(self) -> Any:
         """An ordinary, trainable ``torch.nn.Module``."""

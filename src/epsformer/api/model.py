@@ -1,41 +1,39 @@
 """The public Model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike, NDArray
 
 from epsformer.api.exports import Exports
 from epsformer.api.inputs import InputCheck
-from epsformer.api.listing import program_lines
 from epsformer.api.running import Runner
 from epsformer.api.tokens import TokenRunner
 from epsformer.api.trace import Trace, record
 from epsformer.errors import EpsformerError
 from epsformer.files import PathLike, atomic, require_writable
 from epsformer.model import file
-from epsformer.model.certificate import Certificate
-from epsformer.model.data import ModelData, Stage
-from epsformer.model.weights import Weights
-from epsformer.problem import Architecture, Method
+from epsformer.model.data import ModelData
 from epsformer.problem.limits import MAX_SEED
 from epsformer.problem.text import function_text, lengths_text
-from epsformer.problem.values import path_name, whole_number
+from epsformer.problem.values import path_name, shown, whole_number
 from epsformer.text import clip
 
 if TYPE_CHECKING:
     from epsformer.export.runtime_check import RuntimeCheck
+    from epsformer.interpret import Circuit
 
 
 class Model(Exports):
     """A Transformer and its certificate, from `compile` or `load`. It cannot be changed."""
 
-    __slots__ = ("__weakref__", "_inputs", "_runner", "_tokens")
+    __slots__ = ("__weakref__", "_circuit", "_inputs", "_runner", "_tokens")
 
     def __init__(self, data: ModelData) -> None:
         for array in (*data.weights.tensors().values(), *data.extras.values()):
             array.setflags(write=False)
         self._data = data
+        self._circuit: Circuit | None = None
         self._inputs = InputCheck(data.problem)
         self._runner = Runner(data)
         self._tokens = None if data.problem.token_program is None else TokenRunner(data)
@@ -61,6 +59,26 @@ class Model(Exports):
         By default they fill the sequence up to `tokens`. An output of None ends them early.
         """
         return self._token_runner("generate").generate(prompt, count)
+
+    def circuit(self) -> "Circuit":
+        """The nodes, edges and variables that the checker finds in the weights."""
+        from epsformer.interpret import circuit
+
+        self._circuit = self._circuit or circuit(self._data)
+        return self._circuit
+
+    def intervene(self, x: ArrayLike, swaps: Mapping[str, ArrayLike]) -> Any:
+        """The output on x, with each variable named in ``swaps`` as it is on that other input."""
+        from epsformer.interpret import intervene
+
+        if not isinstance(swaps, Mapping):
+            raise EpsformerError(
+                f"swaps must map the names of variables to other inputs, got {shown(swaps)}"
+            )
+        accept = (self._tokens or self._inputs).accept
+        batch, single = accept(x)
+        y = intervene(self.circuit(), batch, {name: accept(o)[0] for name, o in swaps.items()})
+        return y[0] if single else y
 
     def disguise(self, seed: int = 0) -> "Model":
         """A token model with the same function, in a rotated basis and with decoys."""
@@ -90,78 +108,6 @@ class Model(Exports):
         if self._tokens is not None:
             return self._tokens.trace(x, by)
         return record(self._data, *self._inputs.accept(x), by)
-
-    @property
-    def data(self) -> ModelData:
-        """Everything that the model's file holds."""
-        return self._data
-
-    @property
-    def certificate(self) -> Certificate:
-        return self._data.certificate
-
-    @property
-    def weights(self) -> Weights:
-        """Read-only arrays; ``weights.tensors()`` has them under their names in the file."""
-        return self._data.weights
-
-    @property
-    def stages(self) -> tuple[Stage, ...]:
-        """Ranges of blocks, in order, and what each is for."""
-        return self._data.stages
-
-    @property
-    def depth(self) -> int:
-        """L, the number of blocks."""
-        return self._data.weights.depth
-
-    @property
-    def width(self) -> int:
-        """D, the number of rows in the residual stream."""
-        return self._data.weights.width
-
-    @property
-    def architecture(self) -> Architecture:
-        """The heads, their size, and the feed-forward units of each block."""
-        return self._data.weights.architecture
-
-    @property
-    def causal(self) -> bool:
-        """Whether token j attends to tokens 0 to j only."""
-        return self._data.weights.causal
-
-    @property
-    def lengths(self) -> range:
-        """The numbers of tokens that the model takes and the certificate covers."""
-        return self._data.problem.lengths
-
-    @property
-    def vocab(self) -> tuple[Any, ...] | None:
-        """The tokens that a token model reads; None for a model of numbers."""
-        program = self._data.problem.token_program
-        return None if program is None else program.vocab
-
-    @property
-    def program(self) -> str:
-        """The steps that a circuit or a token model computes, as text to read."""
-        return "\n".join(program_lines(self._data))
-
-    @property
-    def tokens(self) -> int:
-        """The longest of `lengths`."""
-        return self._data.problem.tokens
-
-    @property
-    def features(self) -> int:
-        return self._data.problem.features
-
-    @property
-    def outputs(self) -> int:
-        return self._data.problem.outputs
-
-    @property
-    def method(self) -> Method:
-        return self._data.problem.method
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file. If that fails, an earlier file at ``path`` stays whole."""

@@ -17,7 +17,7 @@ from epsformer.cli.terminal import progress_bar, say_fields
 from epsformer.errors import EpsformerError
 from epsformer.files import require_writable
 
-_FILES, _FOLDERS = ("json", "onnx"), ("hf", "vnnlib")
+_FILES, _FOLDERS = ("circuit", "json", "onnx"), ("hf", "vnnlib")
 
 
 def report(
@@ -58,7 +58,8 @@ def report(
 def export(
     model: ModelPath,
     to: Annotated[
-        str, Option(metavar="FORMAT", help="json or onnx (a file); hf or vnnlib (a folder).")
+        str,
+        Option(metavar="FORMAT", help="circuit, json or onnx (a file); hf or vnnlib (a folder)."),
     ],
     output: Annotated[str, Option("-o", "--output", metavar="PATH", help="What to write.")],
     unroll: Annotated[
@@ -90,5 +91,6 @@ def export(
         require_writable(output)
     loaded = epsformer.load(model)
     with progress_bar("exporting"):
-        getattr(loaded, f"to_{to}")(output, **options)
+        write = loaded.circuit().save if to == "circuit" else getattr(loaded, f"to_{to}")
+        write(output, **options)
     say_fields([saved_field(output)])
