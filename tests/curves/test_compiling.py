@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import epsformer
+from epsformer.check.circuit import inspect
+from epsformer.runtime import reference
 from tests.curves.judging import PAIR, worst_error
 
 SEEDS = int(os.environ.get("EPSFORMER_SEEDS", 18))
@@ -76,12 +78,18 @@ def test_a_fast_wave_keeps_its_reflections():
 
 def test_a_named_value_is_not_fused_away():
     model = compiled("1/(1 + named(exp(-x), 'decay'))", eps=1e-3)
-    assert "decay" in model.circuit().variables
+    assert any(step.detail == "decay" for step in inspect(model.data)[0].steps)
 
 
 def test_a_jump_in_a_curve_can_be_cut_out():
     model = compiled("where(x > 0, exp(x), sin(x))", where="abs(x) >= 0.1")
-    assert abs(model([[[-0.1]], [[0.1]]]).ravel() - [np.sin(-0.1), np.exp(0.1)]).max() <= 1e-6
+    assert (
+        abs(
+            reference.forward(model.weights, np.array([[[-0.1]], [[0.1]]]), 1).ravel()
+            - [np.sin(-0.1), np.exp(0.1)]
+        ).max()
+        <= 1e-6
+    )
 
 
 KINDS = [  # of u, which is 0 within the domain, and of another value w

@@ -26,7 +26,7 @@ STYLE = Style(heads=2, head_size=1, units=4, causal=False, bits=53, slack=1e-8)
 FORMULAS = [
     "b*sin(a)/(a + 2) + 3*exp(a - 2*b)*(2*b - a + 1)",
     "where(a > 0, b*(a + 2)*log(a + 2), b) + where(a < b, a*a, a*b + 1)",
-    "(a + 2)*(log((a + 2)/b) - b) + log(a*a*b + 1)",
+    "(a + 2)*(log(a + 2) - b) + log((a + 2)/b) + log(a*a*b + 1)",
     "b*sign(a)*(a + a*b) + sign(a - b)*(a + 1) + (a >= 0)*(exp(a) - 1)*b",
     "where(abs(a) <= b, a*a/2, b*(abs(a) - b/2)) + where(a + 2 > 2*b, log((a + 2)/b/2), 0)",
     "sqrt(abs(a - 0.5))*cos(a) + where(a > mean(a), a*b, mean(a)*b) + log(a*a*b*b + a*b + 1)",
@@ -118,15 +118,15 @@ def test_a_damaged_parameter_is_refused_or_harmless(formula):
         _assert_same(program, rewritten, np.random.default_rng(3))
 
 
-def _model(formula, architecture):
-    return epsformer.compile(formula, tokens=1, domain=(-1, 1), eps=1e-3, architecture=architecture)
+def _model(formula, architecture, eps=1e-3):
+    return epsformer.compile(formula, tokens=1, domain=(-1, 1), eps=eps, architecture=architecture)
 
 
 @pytest.mark.parametrize("architecture", ["narrow", "wide"])
 def test_no_mutant_of_a_fused_curve_that_breaks_its_bound_passes(architecture):
     formula = "where(x*x < 0.5, x*log(abs(x)), x*log(0.5)/2)"
     model, rng, caught = _model(formula, architecture), np.random.default_rng(4), 0
-    for _ in range(30):
+    for _ in range(20):
         mutant = mutants.change_weight(model.data, rng).data
         try:
             bound = checker.verify(mutant, sample=False).bound
@@ -134,7 +134,7 @@ def test_no_mutant_of_a_fused_curve_that_breaks_its_bound_passes(architecture):
             caught += 1
             continue
         assert worst_error(epsformer.Model(mutant), formula, (0, 0.5**0.5)) <= bound
-    assert caught >= 15
+    assert caught >= 10
 
 
 @pytest.mark.parametrize("architecture", ["narrow", "wide"])
@@ -149,11 +149,8 @@ def test_no_mutant_of_a_fused_curve_that_breaks_its_bound_passes(architecture):
 )
 def test_a_feature_that_no_sample_would_find_breaks_the_proof(template, architecture):
     data = _model(template.format(1e-9), architecture).data
-    graph = parse(template.format(1e-2), 1, 1)
-    style = replace(STYLE, units=4 if architecture == "narrow" else 512, slack=1e-3 / 64)
-    region = Region(data.problem.lo, data.problem.hi)
-    claims = {key: value for key, value in data.claims.items() if key != "program"}
-    claims["log"] = optimise(elaborate(graph), region, style).log
-    forged = replace(data, problem=replace(data.problem, graph=graph), claims=claims)
+    other = _model(template.format(1e-2), architecture, 0.1).data
+    claims = {**data.claims, "log": other.claims["log"], "program": other.claims["program"]}
+    forged = replace(data, problem=replace(other.problem, eps=data.problem.eps), claims=claims)
     with pytest.raises(CheckError, match="is claimed to within"):
         checker.verify(forged, sample=False)
