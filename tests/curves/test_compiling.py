@@ -29,6 +29,7 @@ CASES = [  # the formula, tokens, the ends of each feature, and what the certifi
     ("where(x > 0, x*log(x), 0)", 1, [(-1, 1)], None),
     ("sign(x)*sqrt(abs(x))", 1, [(-1, 1)], None),
     ("sin(x)/x", 1, [(-1, 1)], EXTENDED),
+    ("u = x*x - 0.5; sin(u)/u", 1, [(-1, 1)], EXTENDED),
     ("-x*log(x)", 1, [(0, 1)], EXTENDED),
     (PAIR + "a*log(a/b)", 1, [(0, 1), (0.1, 1)], EXTENDED),
     (PAIR + "where(abs(a) <= b, a*a/2, b*(abs(a) - b/2))", 1, [(-2, 2), (0.3, 1)], None),

@@ -9,10 +9,11 @@ from epsformer.numeric.rational import ONE, ZERO, Q, exact
 from epsformer.program.curve import Curve
 from epsformer.program.curves import primitives
 from epsformer.program.curves.dag import Dag, Line, Node, polynomial
-from epsformer.program.curves.extent import EVERYTHING, UNIT, Extent
+from epsformer.program.curves.extent import EVERYTHING, INFINITY, UNIT, Extent
 from epsformer.program.curves.jets import TERMS, Calculus, Jet
 
 MAX_STAIRS = 4  # of floor or ceil, to be taken one by one
+_FAST = 32  # the power of s that an exponential counts as
 _SLOW = 64  # s^(1/_SLOW) · |log s| <= _SLOW on (0, 1], for a logarithm to any base from 2
 
 
@@ -139,6 +140,8 @@ class Reading:
                 tail = Extent.of(arb(-_SLOW * a.power)).hull(Extent.of(arb(0)))  # of p log s
                 return calculus.jet(values, None, -ONE / _SLOW, g.values.times(UNIT).plus(tail))
         result = self._smooth(curve, plain)
+        if curve.name in ("exp", "expm1") and a.power < 0 and result.series is None:
+            return self._outrunning(curve, a, result)
         if result.series is None and a.power > 0 and a.values.finite:
             ends = arb(0), a.values.ball.union(arb(0))
             at, over = (primitives.series(curve, arb_series([e, 1], prec=TERMS)) for e in ends)
@@ -146,6 +149,17 @@ class Reading:
                 factor = a.factor.times(Extent.of(over[1]))
                 return calculus.jet(result.values, None, a.power, factor)
         return result
+
+    def _outrunning(self, curve: Curve, a: Jet, result: Jet) -> Jet:
+        """exp(±G·y) outruns s^∓K, where y = s^-q >= 1: y^(K/q)·exp(-G·y) falls, if G >= K/q."""
+        least = min(a.factor.abs().lo, arb(2**30))  # G
+        if not least >= arb(_FAST / -a.power) or (curve.name == "expm1" and a.factor.hi < 0):
+            return result
+        if a.factor.hi < 0:
+            factor = Extent(arb(0), (-least).exp().upper())
+            return self.calculus.jet(result.values, None, Q(_FAST), factor)
+        factor = Extent((least.exp() - 1).lower(), INFINITY)
+        return self.calculus.jet(result.values, None, Q(-_FAST), factor)
 
     def _smooth(self, curve: Curve, a: Jet) -> Jet:
         """The curve of a jet whose power is 0."""

@@ -1,13 +1,12 @@
 """Which expressions in one variable become one curve: those that need to, or are cheaper so."""
 
 from collections import Counter
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from epsformer.constructions.circuit.passes.cusps import is_steep
 from epsformer.constructions.circuit.passes.rewriter import Style
+from epsformer.constructions.circuit.passes.staging import span_of, staged
 from epsformer.constructions.circuit.passes.variables import (
     Key,
     Variables,
@@ -15,19 +14,16 @@ from epsformer.constructions.circuit.passes.variables import (
     is_switch,
     key,
 )
-from epsformer.errors import EpsformerError
 from epsformer.numeric.interval import Interval
-from epsformer.numeric.rational import Span, nearest
+from epsformer.numeric.rational import nearest
 from epsformer.program.curve import EXP
 from epsformer.program.curves.enclosure import plain_range
 from epsformer.program.curves.evaluation import estimates
 from epsformer.program.form import Form
-from epsformer.program.ranges import find_ranges
 from epsformer.program.region import Region
-from epsformer.program.rewrite import UNBUILT, Inapplicable
+from epsformer.program.rewrite import Inapplicable
 from epsformer.program.rules.fusion import as_expression, behind
-from epsformer.program.steps import Program, Step
-from epsformer.program.support.probing import cone
+from epsformer.program.steps import Program
 
 CURVE = 15.0
 NARROW = {"square": 5.0, "product": 7.0, "curve": CURVE}  # blocks; the other steps are exact
@@ -70,11 +66,17 @@ class Planner:
             for number, form in enumerate(args):
                 for variable, part in self.variables.groups(form).items():
                     for chosen in self._choose(part, Form(dict(variable))):
-                        found.setdefault(index, []).append((number, chosen, Form(dict(variable))))
-                        form = form - chosen
-                        wanted.update(v for v, _ in variable)
+                        if read := self._variable(chosen, Form(dict(variable))):
+                            found.setdefault(index, []).append((number, chosen, read))
+                            form = form - chosen
+                            wanted.update(read.terms)
                 wanted.update(form.terms)
         return found
+
+    def _variable(self, part: Form, earliest: Form) -> Form | None:
+        """None if the part is already one curve of its best variable."""
+        variable = staged(self.program, self.region, self.steps, part, earliest)
+        return variable if len(behind(self.steps, part, variable.terms)) > 1 else None
 
     def _inside(self, part: Form, variable: Form) -> list[int] | None:
         try:
@@ -138,7 +140,10 @@ class Planner:
         if len(inside) == 2 and [c.name for c in curves] == ["power"] * 2 and self.early:
             return False  # 1/sqrt(u) becomes a plain power
         waves = any(curve.name in ("sin", "cos") for curve in curves)
-        if not (waves or len(inside) > 6) or (span := self._span(variable)) is None:
+        if (
+            not (waves or len(inside) > 6)
+            or (span := span_of(self.program, self.region, variable)) is None
+        ):
             return True
         t = np.linspace(nearest(span.lo), nearest(span.hi), SAMPLES + 1)
         values = [value for value, _ in estimates(dag, t)]
@@ -155,22 +160,3 @@ class Planner:
         step = self.steps[index]
         shared = self.alone.intersection(step.operands) if step.op == "product" else ()
         return any(self.steps[k].detail == EXP for k in (index, *shared))
-
-    def _span(self, variable: Form) -> Span | None:
-        """None if it cannot be found yet."""
-        program = self.program
-        last = Step("sum", (variable,))
-        order = cone(replace(program, steps=(*program.steps, last)), len(program.steps))
-        if any(program.steps[k].op in UNBUILT for k in order):
-            return None
-        forms: dict[Any, Form] = {k: Form.of(number) for number, k in enumerate(order)}
-        steps = tuple(
-            replace(step, args=tuple(arg.substituted(forms) for arg in step.args))
-            for step in (program.steps[k] for k in order)
-        )
-        count, outputs = len(steps), (variable.substituted(forms),)
-        alone = replace(program, steps=steps, live=count, needed=count, outputs=outputs, facts=())
-        try:
-            return find_ranges(alone, self.region).outputs[0]
-        except EpsformerError:
-            return None
