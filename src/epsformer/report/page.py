@@ -56,7 +56,7 @@ def render(data: ModelData, sample: Any = None, title: str | None = None) -> str
             "certificate": words.certificate(data),
             "plots": figures,
             "mesh": grid.in_words(data),
-            "stairs": grid.stairs(data, x),
+            "stairs": grid.stairs(data, np.asarray(x, np.float64)),
             "depth": counted(data.weights.depth, "block"),
             "stages": counted(len(data.stages), "stage"),
             "blocks": words.blocks(data),
