@@ -2,10 +2,17 @@
 
 import itertools
 
+import numpy as np
 import pytest
 
+import epsformer
 from epsformer.model.data import Stage
+from epsformer.rasp import library
+from epsformer.report import render
 from epsformer.report.diagram import MAX_LEVELS, MAX_NODES, diagram
+from epsformer.runtime import reference
+from tests.report.browsers import PHONE
+from tests.report.models import model, recorded, without_plots
 
 
 def test_a_small_circuit_keeps_every_node_and_edge():
@@ -42,3 +49,39 @@ def test_a_large_circuit_is_grouped_and_still_flows_downwards(depth, heads, ever
     reached = {b for n in nodes if n["attends"] for b in range(n["start"], n["stop"])}
     assert reached >= set(range(0, depth, every))
     assert sum(node["head"] is not None for node in nodes) == (10 if every == 60 else 0)
+
+
+def test_a_click_leads_to_a_heads_pattern_or_a_variables_values(reader):
+    example = library.gallery()["induction"]
+    compiled = epsformer.compile(example.program, vocab="abc", tokens=8, causal=True)
+    tab = reader.open(render(compiled.data), PHONE)
+    reader.enter("abcab")
+    circuit = compiled.circuit()
+    assert tab.locator(".node > .name").all_text_contents() == list(circuit.nodes)
+    assert tab.locator("#edges path").count() == len(circuit.edges)
+    tab.click(".node > .name:text-is('a1.h0')")
+    assert tab.get_attribute("#detail .pattern", "data-head") == "a1.h0"
+    # The last "b" reads the "c" that followed the first.
+    assert tab.locator("#detail tr:last-child > *").all_text_contents() == list("b000100")
+    assert 0 <= tab.locator("#detail .pattern").bounding_box()["y"] < PHONE["height"]
+    tab.click(".node .variable:text-is('previous')")
+    assert dict(reader.rows("#detail"))["value"] == ["None", *"abca"]
+    tab.click("#detail .variable:text-is('indices')")
+    assert tab.text_content("#detail h3") == "indices"
+
+
+@pytest.mark.parametrize("make", [without_plots, recorded])
+def test_the_variables_of_a_formula_have_their_values(reader, make):
+    compiled, x = model("circuit"), np.linspace(-0.9, 0.8, 8)[:, None] ** 3
+    tab = reader.open(make(compiled.data, x))
+    tab.click(".node .variable:text-is('c')")
+    shown = np.array(dict(reader.rows("#detail"))["value"], float)
+    assert shown == pytest.approx(x[:, 0] - x.mean(), rel=1e-4)
+    found = tab.evaluate("view.page.variables.map((_, k) => view.run.variable(k).values)")
+    states = list(reference.states(compiled.weights, x[None]))
+    for values, variable in zip(found, compiled.circuit().variables.values(), strict=True):
+        stream = states[variable.block]
+        if variable.hook.endswith("mid"):
+            layer = compiled.weights.attn_block.tolist().index(variable.block - 1)
+            stream = reference.attend(compiled.weights, layer, states[variable.block - 1])
+        assert pytest.approx(variable.decode(stream)[0], abs=1e-9) == np.array(values).T

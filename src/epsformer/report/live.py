@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from epsformer.formula.serialise import to_json
+from epsformer.interpret import Variable
 from epsformer.model.data import ModelData, RowLabel
 from epsformer.model.weights import Weights
 from epsformer.problem import Problem
@@ -15,7 +16,7 @@ from epsformer.report import tokens
 from epsformer.report.outline import active_heads, by_head, label_table, labelled
 from epsformer.report.script import sparse, to_text
 from epsformer.report.target import compared
-from epsformer.report.variables import Shown
+from epsformer.report.variables import for_script
 from epsformer.runtime.scalar import weights_of
 
 MAX_NUMBERS = 1_500_000  # weights that are not 0; and again, the function's constants
@@ -33,7 +34,7 @@ class TooLarge(Exception):
 
 
 def model(
-    data: ModelData, page: dict[str, Any], variables: list[Shown], room: int
+    data: ModelData, page: dict[str, Any], variables: list[Variable], room: int
 ) -> dict[str, Any] | str:
     """At most ``room`` bytes: an object or, if that is long, its deflated JSON in base 64."""
     weights = data.weights
@@ -46,7 +47,7 @@ def model(
     content = {
         "weights": _weights(weights_of(data) if data.certificate.needs_multiprecision else weights),
         "labels": label_table([*inputs, *labelled(data).labels], _NAME_CHARACTERS),
-        "variables": [variable.for_script() for variable in variables],
+        "variables": list(map(for_script, variables)),
         **_function(compared(data).problem),
     }
     text = to_text(content).encode(errors="replace")

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from epsformer.interpret import Variable
 from epsformer.model.data import ModelData, RowLabel
 from epsformer.model.weights import Weights
 from epsformer.report import grid, running, tokens
 from epsformer.report.outline import active_heads, label_table, labelled, layers_in
 from epsformer.report.script import Array, plain, plain_list
 from epsformer.report.target import MAX_ENTRIES, Floats, compared, standing, target
-from epsformer.report.variables import Shown
+from epsformer.report.variables import is_midway, read
 
 MAX_ROWS = 40
 MAX_TOKENS = 8
@@ -28,7 +29,7 @@ _MOVES = 64  # blocks of a proof that move a token
 
 
 def record(
-    data: ModelData, sample: Array, page: dict[str, Any], variables: list[Shown]
+    data: ModelData, sample: Array, page: dict[str, Any], variables: list[Variable]
 ) -> dict[str, Any]:
     """The sample after each of the page's steps and, for a proof, the variants that it shows."""
     moves, stops = page["moves"], [stage["stop"] for stage in page["stages"]]
@@ -56,20 +57,24 @@ def _run(
     stops: list[int],
     moves: dict[str, Any] | None,
     tried: dict[int, int],
-    variables: list[Shown],
+    variables: list[Variable],
 ) -> dict[str, Any]:
     weights, held = data.weights, min(len(sample), MAX_TOKENS)
     x = sample if weights.embed is None else weights.embed[sample]
-    wanted = {*stops, *tried, *(variable.block for variable in variables)}
+    places = [variable.block - is_midway(variable) for variable in variables]
+    wanted = {*stops, *tried, *places}
     blocks = range(stops[-1] + 1) if moves else sorted(wanted)
     states = (z[0] for z in running.states_at(data, x[None], blocks))
     history, attention, ends, spare = [], {}, set(stops), _MOVES
-    read: dict[int, Any] = {}
+    values = {}
     before = last = np.zeros((len(x), weights.width))
     for block, z in zip(blocks, states, strict=True):
         if block in tried:
-            attention[block] = _attention(weights, tried[block], z)
-        read |= {k: v.read(z[:held]) for k, v in enumerate(variables) if v.block == block}
+            attention[block], _ = _attention(weights, tried[block], z)
+        for index in (index for index, place in enumerate(places) if place == block):
+            layers = layers_in(weights, block, block + is_midway(variables[index]))
+            update = sum(_attention(weights, layer, z)[1] for layer in layers)
+            values[index] = read(variables[index], z[:held] + update)
         is_move = moves and block > moves["sweep"] and np.abs(z - last)[:held].max() > 1e-6
         if block in ends or (is_move and (spare := spare - 1) >= 0):
             outputs = data.problem.outputs * (block == weights.depth and weights.embed is None)
@@ -82,7 +87,7 @@ def _run(
         "held": held,
         "history": history,
         "attention": _busiest(attention, stops),
-        "variables": read,
+        "variables": values,
         **(_result(data, x, last) if is_real else tokens.result(data, sample, last, held)),
     }
 
@@ -133,8 +138,8 @@ def _busiest(attention: dict[int, Any], stops: list[int]) -> dict[int, Any]:
     return {block: attention[block] for block in order[: int((heads <= MAX_HEADS).sum())]}
 
 
-def _attention(weights: Weights, layer: int, z: Floats) -> dict[str, Any]:
-    """How far a layer moves the first tokens, and each head's weights on them and on the rest."""
+def _attention(weights: Weights, layer: int, z: Floats) -> tuple[dict[str, Any], Floats]:
+    """Each head's weights of the first tokens on those and on the rest, and what they gain."""
     heads, update = [], np.zeros_like(z[:MAX_TOKENS])
     for head in np.flatnonzero(active_heads(weights, slice(layer, layer + 1))).tolist():
         own = layer, slice(head * weights.head_size, (head + 1) * weights.head_size)
@@ -150,4 +155,4 @@ def _attention(weights: Weights, layer: int, z: Floats) -> dict[str, Any]:
         seen = [row[: j + 1] if weights.causal else row for j, row in enumerate(columns)]
         shown = [plain_list(row.round(4)) for row in seen]
         heads.append({"head": head, "uniform": is_uniform, "weights": shown})
-    return {"effect": float(np.nan_to_num(np.abs(update).max())), "heads": heads}
+    return {"effect": float(np.nan_to_num(np.abs(update).max())), "heads": heads}, update

@@ -1,82 +1,90 @@
 """The variables that a page can show, and how each is read from the stream."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from epsformer.check import tokens as checked
-from epsformer.check.tokens.stream import line_through
-from epsformer.errors import CheckError
+from epsformer.check.tokens.parts import line_through
+from epsformer.errors import EpsformerError
+from epsformer.interpret import Variable, circuit
 from epsformer.model.data import ModelData
+from epsformer.report.diagram import diagram
 from epsformer.report.script import Array, plain_list, sparse
 from epsformer.report.tokens import text
 from epsformer.text import clip
 
-MAX_VARIABLES = 2000
+MAX_DEPTH = 1000  # of a circuit to draw: rows are reused, so edges grow with its square
+MAX_VARIABLES = 1000
 MAX_DIRECTIONS = 40  # of one that is shown as numbers
 
-_NAME = 160
+_NAME, _PARENTS = 160, 60
 
 
-@dataclass(frozen=True, eq=False)
-class Shown:
-    """``coded`` is the checker's variable of a token model, which knows the values' codes."""
-
-    name: str
-    block: int
-    directions: Array
-    parents: tuple[str, ...]
-    coded: Any = None
-
-    def for_script(self) -> dict[str, Any]:
-        """The directions; for a token model, also the codes, or the line that numbers lie on."""
-        if self.coded is None:
-            return {"directions": sparse(self.directions[None, :MAX_DIRECTIONS])}
-        if self.coded.real and len(self.directions):
-            values = np.array(self.coded.values, np.float64)
-            offset, slope, _ = line_through(values, self.coded.codes)
-            scale = slope / (slope @ slope)
-            line = (scale @ self.directions)[None, None], np.array([[-offset @ scale]])
-            return {"directions": sparse(*line)}
-        # Rounding leaves dust in the codes of a rotated model, which would only fill the page.
-        codes = self.coded.codes
-        codes = np.where(np.abs(codes) > 1e-9 * np.abs(codes).max(initial=0.0), codes, 0.0)
-        return {
-            "directions": sparse(self.directions[None]),
-            "codes": sparse(codes[None]),
-            "texts": list(map(text, self.coded.values)),
-        }
-
-    def read(self, stream: Array) -> dict[str, Any]:
-        """What the script would find in ``stream`` (tokens, D)."""
-        if self.coded is None:
-            return {"values": list(map(plain_list, self.directions[:MAX_DIRECTIONS] @ stream.T))}
-        values = self.coded.decode(stream[1:])
-        if self.coded.real and len(self.directions):
-            return {"values": [["NaN", *plain_list(values)]]}
-        return {"texts": ["", *map(text, values)]}
-
-
-def mechanism(data: ModelData) -> tuple[list[Shown], dict[str, Any] | None]:
-    """The variables and the diagram. Weights that the checker refuses have neither."""
-    if data.problem.token_program is None:
+def mechanism(data: ModelData) -> tuple[list[Variable], dict[str, Any] | None]:
+    """The variables and the diagram. A grid model has neither, nor do weights that fail a check."""
+    if data.weights.depth > MAX_DEPTH:
         return [], None
     try:
-        found = checked.variables(data)[:-1][:MAX_VARIABLES]
-    except CheckError:
+        found = circuit(data)
+        edges = found.edges
+    except EpsformerError:
         return [], None
-    return [Shown(v.name, v.block, v.directions, v.parents, v) for v in found], None
+    every = list(found.variables.values())
+    kept = set(sorted(every, key=lambda variable: not variable.named)[:MAX_VARIABLES])
+    variables = [variable for variable in every if variable in kept]
+    drawn = diagram(edges, [variable.components for variable in variables], data.stages)
+    for node in drawn["nodes"]:
+        node["variables"].sort(key=lambda place: not variables[place].named)
+    return variables, drawn
 
 
-def in_outline(variables: list[Shown]) -> list[dict[str, Any]]:
+def in_outline(variables: list[Variable]) -> list[dict[str, Any]]:
     places = {variable.name: place for place, variable in enumerate(variables)}
     return [
         {
             "name": clip(variable.name, _NAME),
             "block": variable.block,
+            "isMidway": is_midway(variable),
             "size": len(variable.directions),
-            "parents": [places[name] for name in variable.parents if name in places][:60],
+            "parents": [places[name] for name in variable.parents if name in places][:_PARENTS],
         }
         for variable in variables
     ]
+
+
+def is_midway(variable: Variable) -> bool:
+    """Whether it is read between a block's heads and its units, which may clear it again."""
+    return variable.time % 2 == 0
+
+
+def for_script(variable: Variable) -> dict[str, Any]:
+    """An affine map of the stream to its numbers; or its directions, and its values' codes."""
+    if (affine := _affine(variable)) is not None:
+        return {"directions": sparse(affine[0][None], affine[1][None])}
+    # Rounding leaves dust in the codes of a rotated model, which would only fill the page.
+    codes = variable.coded.codes
+    codes = np.where(np.abs(codes) > 1e-9 * np.abs(codes).max(initial=0.0), codes, 0.0)
+    return {
+        "directions": sparse(variable.directions[None]),
+        "codes": sparse(codes[None]),
+        "texts": list(map(text, variable.coded.values)),
+    }
+
+
+def read(variable: Variable, stream: Array) -> dict[str, Any]:
+    """What the script would find in ``stream`` (tokens, D)."""
+    if (affine := _affine(variable)) is not None:
+        return {"values": list(map(plain_list, affine[0] @ stream.T + affine[1][:, None]))}
+    return {"texts": ["", *map(text, variable.decode(stream))]}
+
+
+def _affine(variable: Variable) -> tuple[Array, Array] | None:
+    """The matrix and the offset that give its numbers. None if it takes values from a set."""
+    coded = variable.coded
+    if variable.offset is not None:
+        return variable.directions[:MAX_DIRECTIONS], variable.offset[:MAX_DIRECTIONS]
+    if not (coded.real and len(variable.directions)):
+        return None
+    start, slope, _ = line_through(np.array(coded.values, np.float64), coded.codes)
+    scale = slope / (slope @ slope)
+    return (scale @ variable.directions)[None], np.array([-start @ scale])

@@ -1,5 +1,6 @@
 // The circuit: a row of buttons for each sublayer, from the input down, and curves for the edges.
 
+const FEW_EDGES = 80; // more are drawn thinner
 const CHIPS = 3; // variables named under a node
 const PORTS = { q: -0.3, k: 0, v: 0.3 }; // where an edge meets a head, as a share of its width
 
@@ -36,7 +37,7 @@ class Diagram {
     return `M${x0} ${y0}C${x0} ${y0 + bend * 0.6} ${lane} ${y0} ${lane} ${y0 + bend}V${y1 - bend}C${lane} ${y1} ${x1} ${y1 - bend * 0.6} ${x1} ${y1}`;
   }
 
-  /** The edges, with those of the chosen node, or of the nodes that make the chosen variable, in front. */
+  /** The edges, with those of the chosen node, or of the one that makes the chosen variable, in bold. */
   draw(chosen) {
     const isChosen = this.nodes.map(
       ({ variables }, node) => chosen?.node === node || variables.includes(chosen?.variable),
@@ -47,6 +48,7 @@ class Diagram {
     const svg = emptied("edges");
     const frame = byId("levels").getBoundingClientRect();
     svg.setAttribute("viewBox", `0 0 ${frame.width} ${frame.height}`);
+    svg.classList.toggle("dense", this.edges.length > FEW_EDGES);
     const curves = this.edges.map((edge) => this.curve(edge, frame));
     this.edges.forEach(([source, target, port], index) => {
       const state = !chosen ? "" : isChosen[source] || isChosen[target] ? "chosen" : "faint";

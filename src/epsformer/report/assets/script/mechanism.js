@@ -64,12 +64,12 @@ class Mechanism {
 
   showVariable(pane, index) {
     const { page, kind, run, window } = this.view;
-    const { name, block, size, parents } = page.variables[index];
+    const { name, block, isMidway, size, parents } = page.variables[index];
     add(pane, "h3", name, "name");
     add(
       pane,
       "p",
-      `Read from the stream ${block ? `after block ${whole(block - 1)}` : "before block 0"}, along ${counted(size, "direction")}.`,
+      `Read from the stream ${block ? `after ${isMidway ? "the heads of " : ""}block ${whole(block - 1)}` : "before block 0"}, along ${counted(size, "direction")}.`,
       "aside",
     );
     const rows = variableRows(page, run, index, kind.first);

@@ -121,19 +121,20 @@ class Network {
     return result;
   }
 
-  /** Each new state {after, rows} from the embedded `rows` on, and how far each block's heads move it. */
+  /** Each new state {after, rows} from the embedded `rows` on, and what each block's heads do to it. */
   run(rows) {
     const history = [{ after: 0, rows }];
-    const effects = new Map();
+    const [effects, midways] = [new Map(), new Map()];
     for (let block = 0; block < this.depth; block++) {
       if (this.layers.has(block)) {
         const update = this.attend(block, rows);
         effects.set(block, largest(update.flat().map((value) => Math.abs(this.arithmetic.toNumber(value)))));
         rows = this.added(rows, update);
+        midways.set(block, rows);
       }
       rows = this.added(rows, this.feedForward(block, rows));
       if (rows !== history.at(-1).rows) history.push({ after: block + 1, rows });
     }
-    return { history, effects };
+    return { history, effects, midways };
   }
 }

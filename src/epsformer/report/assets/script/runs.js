@@ -28,8 +28,11 @@ class LiveModel {
         weights: range(run.tokens).map((j) => floatsOf(run, shares(j))),
       }));
     const known = [];
-    run.variable = (index) =>
-      (known[index] ??= this.readers[index].read(run, stateOf(run, this.page.variables[index].block)));
+    run.variable = (index) => {
+      const { block, isMidway } = this.page.variables[index];
+      const rows = isMidway ? run.midways.get(block - 1) : stateOf(run, block);
+      return (known[index] ??= this.readers[index].read(run, rows));
+    };
     return run;
   }
 
