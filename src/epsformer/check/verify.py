@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 
-from epsformer.check.circuit.tripwire import tripwire
 from epsformer.errors import CheckError, EpsformerError, InternalError
 from epsformer.formula.graph import Graph
 from epsformer.formula.library.folding import correcting
@@ -24,7 +23,7 @@ def verify(data: ModelData, function: Graph | None = None, *, sample: bool = Tru
     """The certificate that the weights support, for ``function`` or else the stated function.
 
     Raises `CheckError` unless it is at least as strong as the claimed one. With ``sample``, a
-    circuit is also run against the function, as a tripwire for a fault in the checker.
+    circuit or token model is also run against the function, as a tripwire for a fault in the checker.
     """
     try:
         return _verify(data, function, sample)
@@ -45,10 +44,10 @@ def _verify(data: ModelData, function: Graph | None, sample: bool) -> Certificat
         data = replace(
             data, claims={k: v for k, v in data.claims.items() if k != "program" or not is_circuit}
         )
-    derive = import_module(f"epsformer.check.{data.problem.method}").derive
+    checker = import_module(f"epsformer.check.{data.problem.method}")
     try:
         readings = [replace(data, problem=problem) for problem in _readings(data, function)]
-        results = list(map(derive, readings))
+        results = list(map(checker.derive, readings))
     except CheckError as error:
         raise _located(data, error) from None
     except EpsformerError as error:
@@ -59,8 +58,8 @@ def _verify(data: ModelData, function: Graph | None, sample: bool) -> Certificat
         raise CheckError(f"a claim is malformed ({type(error).__name__}: {error})") from error
     for derived in results:
         _compare(data, derived)
-    if is_circuit and sample:
-        tripwire(readings[0], results[0].bound)
+    if sample and hasattr(checker, "tripwire"):
+        checker.tripwire(readings[0], results[0].bound)
     return results[0]
 
 

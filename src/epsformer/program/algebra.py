@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from epsformer.errors import EpsformerError
+from epsformer.formula.graph import Graph
 from epsformer.numeric.rational import ONE, ZERO, Q, exact, nearest
 from epsformer.program.curve import EXP, ROOT, Curve
 from epsformer.program.form import Form
@@ -34,18 +35,27 @@ def _short(form: Form) -> Form:
 class Algebra(Recorder):
     """Constant factors move outwards, and commuting operands are put in order."""
 
+    def __init__(self, tokens: int, graph: Graph | None = None) -> None:
+        super().__init__(tokens, graph)
+        self._indicators: dict[int, Form] = {}
+
     def position(self, values: Sequence[Q]) -> Form:
         if all(value == values[0] for value in values):
             return constant(values[0])
         return self.record("position", detail=tuple(values))
 
     def indicator(self, token: int) -> Form:
-        return self.position([ONE if j == token else ZERO for j in range(self.tokens)])
+        if token not in self._indicators:
+            values = [ONE if j == token else ZERO for j in range(self.tokens)]
+            self._indicators[token] = self.position(values)
+        return self._indicators[token]
 
     def table(self, form: Form) -> tuple[Q, ...] | None:
         """The value at each token, if ``form`` has only positions."""
         if any(self.steps[name].op != "position" for name in form.terms):
             return None
+        if (found := self.single(form)) and found[0] == 1:
+            return found[1].detail
         values = (form.constant,) * self.tokens
         for name, c in form.terms.items():
             values = tuple(v + c * w for v, w in zip(values, self.steps[name].detail, strict=True))
@@ -186,7 +196,7 @@ class Algebra(Recorder):
         found = self.single(form)
         if found is None or found[1].op != "position":
             return False
-        return all(value == 0 or value == 1 for value in found[1].detail)
+        return all(value is ZERO or value == 0 or value == 1 for value in found[1].detail)
 
     def _extreme(self, op: str, a: Form, b: Form) -> Form:
         if a.terms == b.terms:

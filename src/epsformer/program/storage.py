@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from epsformer.numeric.rational import Q
+from epsformer.numeric.rational import ONE, ZERO, Q
 from epsformer.program.form import Form
 from epsformer.program.steps import Program
 
@@ -35,6 +35,8 @@ def spelled(value: Any) -> Any:
     >>> spelled((Q(-1, 10), Q(16), 3))
     ['-1/a', '10', 3]
     """
+    if value is ZERO or value is ONE:  # most entries of most tables
+        return "0" if value is ZERO else "1"
     if type(value) is Q:
         return f"{int(value.p):x}" if value.q == 1 else f"{int(value.p):x}/{int(value.q):x}"
     if isinstance(value, tuple | list):

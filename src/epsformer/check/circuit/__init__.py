@@ -6,6 +6,7 @@ claim only says where to look.
 """
 
 from epsformer.check.circuit.deriving import derive, inspect, listing
+from epsformer.check.circuit.probing import tripwire
 from epsformer.check.circuit.walk import Findings, examine
 
-__all__ = ["Findings", "derive", "examine", "inspect", "listing"]
+__all__ = ["Findings", "derive", "examine", "inspect", "listing", "tripwire"]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from epsformer.check.circuit.deriving import specification
+from epsformer.check.circuit.probing import tripwire
 from epsformer.check.circuit.rounding import Arithmetic
-from epsformer.check.circuit.tripwire import tripwire
 from epsformer.constructions.circuit.attempt import Attempt
 from epsformer.constructions.circuit.floor import below_floor
 from epsformer.constructions.circuit.gadgets.kit import BeyondFloats
