@@ -23,7 +23,7 @@ def verify(data: ModelData, function: Graph | None = None, *, sample: bool = Tru
     """The certificate that the weights support, for ``function`` or else the stated function.
 
     Raises `CheckError` unless it is at least as strong as the claimed one. With ``sample``, a
-    circuit or token model is also run against the function, as a tripwire for a fault in the checker.
+    circuit or token model is also run against the function, to catch a fault in the checker.
     """
     try:
         return _verify(data, function, sample)
