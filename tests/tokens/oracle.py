@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from epsformer import rasp
-from epsformer.rasp.expressions import in_order
+from epsformer.rasp.expressions import in_order, kind_of
 from epsformer.rasp.interpreter import _apply
 from epsformer.runtime import reference
 
@@ -19,7 +19,7 @@ def expected(program, sequence, causal):
             result = _apply(node, args, list(sequence))
         except (ArithmeticError, TypeError, ValueError, LookupError):
             return None
-        if isinstance(node, rasp.Selector):
+        if issubclass(kind_of(node), rasp.Selector):
             result = (np.array(result) & mask).tolist()
         elif isinstance(node, rasp.Aggregate):
             chosen = [[v for v, on in zip(args[1], row, strict=True) if on] for row in args[0]]

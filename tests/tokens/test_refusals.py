@@ -8,7 +8,7 @@ import pytest
 
 import epsformer
 from epsformer import EpsformerError, rasp
-from epsformer.program.tokens import TokenProgram, elaborate
+from epsformer.program.tokens import TokenProgram, elaborate, is_rasp
 from epsformer.rasp import indices, library, tokens
 from tests.tokens.cases import CASES, MEAN, SAME, SHARE
 
@@ -54,6 +54,10 @@ def test_the_region_names_the_doubtful_step():
     assert model("aab", runtime="reference") == ["c", "a", "a"]
     with pytest.warns(epsformer.EpsformerWarning, match="'before' is undefined"):
         model("abb", runtime="reference")
+
+
+def test_a_class_is_no_program_for_its_name_alone():
+    assert is_rasp(tokens) and not is_rasp(type("Map", (), {})())
 
 
 def test_a_long_chain_needs_no_recursion():

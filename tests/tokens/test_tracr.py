@@ -8,7 +8,7 @@ import pytest
 import epsformer
 from epsformer import rasp
 from tests.tokens.generator import random_program
-from tests.tokens.oracle import every_sequence, first_error, some_sequences
+from tests.tokens.oracle import assert_right, every_sequence, first_error, some_sequences
 
 theirs = pytest.importorskip("tracr.rasp.rasp")
 causal_eval = pytest.importorskip("tracr.rasp.causal_eval")
@@ -69,6 +69,15 @@ def test_its_library_works_with_the_import_swapped():
         known = [[(s, original(s)) for s in batch] for batch in every_sequence([1, 2], 4)]
         assert all(ours(s) == truth for pairs in known for s, truth in pairs)
         assert first_error(epsformer.compile(ours, vocab=[1, 2], tokens=4).data, known, 0) is None
+
+
+def test_its_objects_mix_with_ours():
+    counts = lib.make_hist()
+    rarer = theirs.Select(counts, counts, theirs.Comparison.LT)
+    nearest = rasp.Last(rasp.Select(counts, rasp.indices, rasp.Comparison.GT) & rarer, counts, 0)
+    program = rasp.numerical(nearest + rasp.numerical(lib.length))
+    assert program("abaa") == [5, 4, 4, 4]
+    assert assert_right(epsformer.compile(program, vocab="ab", tokens=4), program) == 30
 
 
 def test_every_public_class_and_constructor_has_its_name():

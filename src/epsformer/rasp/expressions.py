@@ -16,6 +16,7 @@ Predicate = Callable[[Value, Value], Any]
 
 _Expr = TypeVar("_Expr", bound="RASPExpr")
 _serials = itertools.count(1)
+_KINDS: dict[str, type[Any]] = {}
 
 
 class Encoding(enum.Enum):
@@ -31,6 +32,10 @@ class RASPExpr:
     default_name: ClassVar[str] = "expression"
     operands: ClassVar[tuple[str, ...]] = ()  # the attributes that hold its children
     _annotations: Mapping[str, Any] = MappingProxyType({})
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith(f"{__package__}."):
+            _KINDS[cls.__name__] = cls
 
     def __call__(self, xs: Sequence[Value]) -> list[Any]:
         from epsformer.rasp.interpreter import evaluate
@@ -75,6 +80,8 @@ class RASPExpr:
 
 def annotate(expr: _Expr, **annotations: Any) -> _Expr:
     """A copy of ``expr`` with further annotations."""
+    if not isinstance(expr, RASPExpr):  # Tracr's
+        return expr.annotated(**annotations)
     twin = expr.copy()
     twin._annotations = {**expr._annotations, **annotations}
     return twin
@@ -91,7 +98,7 @@ def categorical(sop: _Expr) -> _Expr:
 
 
 def get_encoding(sop: RASPExpr) -> Encoding:
-    return sop.annotations["encoding"]
+    return Encoding(sop.annotations["encoding"].value)
 
 
 def is_numerical(sop: RASPExpr) -> bool:
@@ -102,9 +109,16 @@ def is_categorical(sop: RASPExpr) -> bool:
     return get_encoding(sop) is Encoding.CATEGORICAL
 
 
+def kind_of(node: object) -> type[Any]:
+    """Our class for a node of ours or of Tracr's, which is known by its name; else ``object``."""
+    names = [kind.__name__ for kind in type(node).__mro__]
+    known = (_KINDS[name] for name in names if name in _KINDS)
+    return next(known, object) if RASPExpr.__name__ in names else object
+
+
 def expect(owner: object, role: str, given: Any, kind: type) -> Any:
     """``given``, which must be an expression of ``kind``."""
-    if not isinstance(given, kind):
+    if not issubclass(kind_of(given), kind):
         raise TypeError(
             f"{type(owner).__name__} takes a {kind.__name__} as its {role}, "
             f"got {type(given).__name__}"
@@ -113,7 +127,7 @@ def expect(owner: object, role: str, given: Any, kind: type) -> Any:
 
 
 def expect_function(owner: object, given: Any) -> Any:
-    if not callable(given) or isinstance(given, RASPExpr):
+    if not callable(given) or kind_of(given) is not object:
         raise TypeError(f"{type(owner).__name__} takes a function, got {type(given).__name__}")
     return given
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from epsformer.rasp import selectors as s
 from epsformer.rasp import sequences as q
-from epsformer.rasp.expressions import RASPExpr, Value, in_order
+from epsformer.rasp.expressions import RASPExpr, Value, in_order, kind_of
 
 
 def evaluate(expr: RASPExpr, xs: Sequence[Value], causal: bool = False) -> list[Any]:
@@ -23,7 +23,7 @@ def evaluate(expr: RASPExpr, xs: Sequence[Value], causal: bool = False) -> list[
     done: dict[int, list[Any]] = {}
     for node in in_order(expr):
         result = _apply(node, [done[id(child)] for child in node.children], xs)
-        if causal and isinstance(node, s.Selector):
+        if causal and issubclass(kind_of(node), s.Selector):
             result = [[on and i <= j for i, on in enumerate(row)] for j, row in enumerate(result)]
         done[id(node)] = result
     return done[id(expr)]
@@ -38,35 +38,35 @@ def mean(values: Sequence[Value]) -> Value:
     return values[0]
 
 
-def _apply(node: RASPExpr, args: list[list[Any]], xs: list[Value]) -> list[Any]:
+def _apply(node: Any, args: list[list[Any]], xs: list[Value]) -> list[Any]:
     n = len(xs)
-    match node:
-        case q.TokensType():
+    match kind := kind_of(node):
+        case q.TokensType:
             return list(xs)
-        case q.IndicesType():
+        case q.IndicesType:
             return list(range(n))
-        case q.LengthType():
+        case q.LengthType:
             return [n] * n
-        case q.Full():
+        case q.Full:
             return [node.fill] * n
-        case q.ConstantSOp() | s.ConstantSelector():
+        case q.ConstantSOp | s.ConstantSelector:
             if node.check_length and len(node.value) != n:
                 raise ValueError(f"a constant has {len(node.value)} entries, the input {n}")
             return list(node.value)
-        case q.Map() | q.SequenceMap():
+        case q.Map | q.SequenceMap | q.LinearSequenceMap:
             return [None if None in row else node.f(*row) for row in zip(*args, strict=False)]
-        case s.Select():
+        case s.Select:
             return [[s.holds(node.predicate, key, query) for key in args[0]] for query in args[1]]
-        case s.SelectorNot():
+        case s.SelectorNot:
             return [[not on for on in row] for row in args[0]]
-        case s.SelectorAnd() | s.SelectorOr():
-            join = operator.and_ if isinstance(node, s.SelectorAnd) else operator.or_
+        case s.SelectorAnd | s.SelectorOr:
+            join = operator.and_ if kind is s.SelectorAnd else operator.or_
             return [list(map(join, a, b)) for a, b in zip(*args, strict=True)]
-        case s.SelectorWidth():
+        case s.SelectorWidth:
             return [sum(row) for row in args[0]]
-        case s.Aggregate() | s.First() | s.Last():
-            end = operator.itemgetter(0 if isinstance(node, s.First) else -1)
-            pick = mean if isinstance(node, s.Aggregate) else end
+        case s.Aggregate | s.First | s.Last:
+            end = operator.itemgetter(0 if kind is s.First else -1)
+            pick = mean if kind is s.Aggregate else end
             chosen = ([v for v, on in zip(args[1], row, strict=False) if on] for row in args[0])
             return [pick(values) if values else node.default for values in chosen]
     raise TypeError(f"{type(node).__name__} is not an operation of RASP")

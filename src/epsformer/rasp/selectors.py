@@ -43,6 +43,8 @@ class Comparison(enum.Enum):
 
 def holds(predicate: Predicate, key: Value, query: Value) -> bool:
     """Whether ``key`` is selected. A predicate that cannot take a None does not select it."""
+    if type(predicate).__name__ == Comparison.__name__:  # ours or Tracr's
+        predicate = Comparison(predicate.value)  # type: ignore[attr-defined]
     try:
         return bool(predicate(key, query))
     except Exception:

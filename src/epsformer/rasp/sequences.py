@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from epsformer.rasp.expressions import RASPExpr, Value, expect, expect_function
+from epsformer.rasp.expressions import RASPExpr, Value, expect, expect_function, kind_of
 
 Binary = Callable[[Value, Value], Value]
 
@@ -13,7 +13,7 @@ def _operator(f: Binary, reflected: bool = False) -> Callable[["SOp", Any], "SOp
     g = (lambda x, y: f(y, x)) if reflected else f
 
     def method(self: "SOp", other: Any) -> "SOp":
-        if isinstance(other, SOp):
+        if issubclass(kind_of(other), SOp):
             return SequenceMap(g, self, other)
         return Map(lambda x: g(x, other), self)
 

@@ -17,7 +17,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.check.tokens.parts import Part, by_value, check_size, largest_by_value
-from epsformer.check.tokens.parts import line_through as line_through
 from epsformer.check.tokens.rounding import FLOOR, SLACK, Arithmetic, Array
 from epsformer.errors import CheckError
 from epsformer.program.tokens.details import REALS, UNDEFINED

@@ -55,7 +55,8 @@ def _of_one(layout: Layout, step: int, labels: NDArray[np.int64], features: Arra
         a, b = (shown(sets.values(operand)[place]) for place in line.places)
         raise EpsformerError(
             f"step {sets.name(step)!r} must tell {a} from {b}, which are too close for a network "
-            f"as values of {sets.name(operand)!r}. Round them first, or compare counts, not means"
+            f"as values of {sets.name(operand)!r}. Round them first, use counts in place of "
+            "means, or mark an output as numerical"
         )
     return ramps(layout, step, line, [wanted])
 

@@ -16,17 +16,17 @@ from epsformer.program.tokens.sets import INDICES, TOKENS, Sets
 from epsformer.program.tokens.tables import relate, tabulate
 from epsformer.program.tokens.values import Value, is_nan, number, plain
 from epsformer.program.tokens.writer import Writer
-from epsformer.rasp.expressions import in_order
+from epsformer.rasp.expressions import in_order, kind_of
 
 
 def is_rasp(given: object) -> bool:
     """Whether ``given`` is a RASP expression, ours or Tracr's."""
-    return any(kind.__name__ == "RASPExpr" for kind in type(given).__mro__)
+    return kind_of(given) is not object
 
 
 def elaborate(sop: Any, vocab: Iterable[Value], tokens: int, causal: bool) -> TokenProgram:
     """The program on sequences of 1 to ``tokens`` tokens. A set's tokens are put in order."""
-    if not is_rasp(sop) or not issubclass(_kind(sop), rasp.SOp):
+    if not issubclass(kind_of(sop), rasp.SOp):
         raise EpsformerError(
             f"a token program must give a value for each token, got a {type(sop).__name__}"
         )
@@ -36,7 +36,7 @@ def elaborate(sop: Any, vocab: Iterable[Value], tokens: int, causal: bool) -> To
     for node in in_order(sop):
         reader.read(node)
     writer, output = reader.writer, reader.done[id(sop)]
-    sets, numerical = writer.sets, _is_numerical(sop)
+    sets, numerical = writer.sets, rasp.is_numerical(sop)
     if numerical and not sets.is_numeric(output):
         step = repr(sets.name(output)) + ", which is marked numerical,"
         results = tabulate(
@@ -47,16 +47,6 @@ def elaborate(sop: Any, vocab: Iterable[Value], tokens: int, causal: bool) -> To
     return TokenProgram(*writer.pruned(output), numerical)
 
 
-def _kind(node: Any) -> type[rasp.RASPExpr]:
-    """Our class of the same name as the node's."""
-    kinds = (getattr(rasp, kind.__name__, None) for kind in type(node).__mro__)
-    return next(kind for kind in kinds if isinstance(kind, type))
-
-
-def _is_numerical(node: Any) -> bool:
-    return bool(node.annotations["encoding"].value == "numerical")
-
-
 class _Reader:
     """``done`` maps a node's id to its step, or for a selector to its relations."""
 
@@ -65,7 +55,7 @@ class _Reader:
         self.done: dict[int, Any] = {}
 
     def read(self, node: Any) -> None:
-        kind, args = _kind(node), [self.done[id(child)] for child in node.children]
+        kind, args = kind_of(node), [self.done[id(child)] for child in node.children]
         name = None if node.name == kind.default_name else str(node.name)
         of = " and ".join(repr(self.sets.name(arg)) for arg in args if isinstance(arg, int))
         step = repr(name) if name else f"{kind.__name__} of {of}"
@@ -112,7 +102,7 @@ class _Reader:
             return writer.add("count", selection.emit(writer, args[0]), None, name)
         if kind not in (rasp.Aggregate, rasp.First, rasp.Last):
             raise _unsupported(node)
-        op = "average" if kind is rasp.Aggregate and _is_numerical(node) else kind.default_name
+        op = "average" if kind is rasp.Aggregate and rasp.is_numerical(node) else kind.default_name
         operand = writer.as_number(args[1]) if op == "average" else writer.coded(args[1])
         if (
             op == "average"
@@ -126,7 +116,7 @@ class _Reader:
     def _map(self, node: Any, args: list[int], name: str | None, step: str) -> int:
         writer, sets = self.writer, self.sets
         real = any(sets.op(arg) in REALS for arg in args) and all(map(sets.is_numeric, args))
-        if real and _kind(node) is rasp.LinearSequenceMap and not self._related(*args):
+        if real and kind_of(node) is rasp.LinearSequenceMap and not self._related(*args):
             factors = number(plain(node.fst_fac)), number(plain(node.snd_fac))
             if not np.isnan(factors).any():
                 return self._linear(args, Linear(factors, 0.0), name)

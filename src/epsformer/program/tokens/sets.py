@@ -1,7 +1,7 @@
 """What follows from a token program's steps alone: the values that each can take, and doubts."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,14 @@ TOKENS, INDICES = 0, 1  # the first two steps of every program
 _WORDS = {"table": "map", "count": "selector_width", "average": "mean"}
 
 
+class _Reach(NamedTuple):
+    """How many tokens a selector takes at most, and whether always itself, or the first."""
+
+    most: int
+    itself: bool
+    first: bool
+
+
 class Sets:
     """Steps are only ever added. A set holds every value that its step can take."""
 
@@ -29,6 +37,7 @@ class Sets:
         self._values: dict[int, tuple[Value, ...]] = {}
         self._numbers: dict[int, NDArray[np.float64]] = {}
         self._spans: dict[int, tuple[float, float]] = {}
+        self._reach: dict[int, _Reach] = {}
         self._entries = 0
         self.add("tokens", (), Vocabulary(vocab))
         self.add("indices", (), None)
@@ -48,7 +57,9 @@ class Sets:
             limits.check_size(repr(self.name(index)), what, self._entries, limits.MAX_ENTRIES)
         if op in REALS:
             self._spans[index] = self._span(index)
-        elif op != "selector":
+        elif op == "selector":
+            self._reach[index] = self._reach_of(index)
+        else:
             self.values(index)
         return index
 
@@ -109,22 +120,12 @@ class Sets:
 
     def most_selected(self, index: int) -> int:
         """A bound on the number of tokens that step ``index`` selects."""
-        counts = (
-            int(np.count_nonzero(chosen, axis=1).max())
-            for root, chosen in self._by_origin(index)
-            if root == INDICES
-        )
-        return min(counts, default=self.tokens)
+        return min((self._reach[s].most for s in self.selectors(index)), default=self.tokens)
 
     def never_empty(self, index: int) -> bool:
         """Whether every token is shown to select itself, or every token the first one."""
-        itself = first = True
-        for selector in self.selectors(index):
-            entries = self.steps[selector].detail.entries
-            (key, keys), (query, queries) = map(self.origin, self.args[selector])
-            itself &= key == query and bool(entries[queries, keys].all())
-            first &= key == INDICES and bool(entries[:, keys[0]].all())
-        return itself or first
+        reaches = [self._reach[selector] for selector in self.selectors(index)]
+        return all(r.itself for r in reaches) or all(r.first for r in reaches)
 
     def is_doubtful(self, index: int) -> bool:
         """Whether the step might be undefined on some sequence."""
@@ -137,8 +138,8 @@ class Sets:
         if step.op != "aggregate" or self.most_selected(index) <= 1:
             return False
         source, places = self.origin(args[0])
-        for root, chosen in self._by_origin(index):
-            if root == source:
+        for selector in self.selectors(index):
+            if (chosen := self._by_origin(selector, source)) is not None:
                 some = places[chosen.argmax(axis=1)]
                 if not (chosen & (places != some[:, None])).any():
                     return False
@@ -147,13 +148,22 @@ class Sets:
     def is_numeric(self, index: int) -> bool:
         return self.op(index) in REALS or not np.isnan(self.numbers(index)).any()
 
-    def _by_origin(self, index: int) -> Iterator[tuple[int, NDArray[np.bool_]]]:
-        """For each selector: its key's origin, and which of that one's values each query takes."""
-        for selector in self.selectors(index):
-            root, keys = self.origin(self.args[selector][0])
-            entries = self.steps[selector].detail.entries
-            if len(entries) * len(keys) <= limits.MAX_PAIRS:
-                yield root, np.take(entries == 1, keys, axis=1) & (keys != UNDEFINED)
+    def _by_origin(self, selector: int, wanted: int) -> NDArray[np.bool_] | None:
+        """Which values of step ``wanted`` each query takes, if the key is a map of that step."""
+        root, keys = self.origin(self.args[selector][0])
+        entries = self.steps[selector].detail.entries
+        if root != wanted or len(entries) * len(keys) > limits.MAX_PAIRS:
+            return None
+        return np.take(entries == 1, keys, axis=1) & (keys != UNDEFINED)
+
+    def _reach_of(self, selector: int) -> _Reach:
+        entries, chosen = self.steps[selector].detail.entries, self._by_origin(selector, INDICES)
+        (key, keys), (query, queries) = map(self.origin, self.args[selector])
+        return _Reach(
+            most=self.tokens if chosen is None else int(np.count_nonzero(chosen, axis=1).max()),
+            itself=key == query and bool(entries[queries, keys].all()),
+            first=key == INDICES and bool(entries[:, keys[0]].all()),
+        )
 
     def _defaults(self, index: int) -> list[Value]:
         return [] if self.never_empty(index) else [self.steps[index].detail.value]
