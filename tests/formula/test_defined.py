@@ -8,6 +8,13 @@ from epsformer.formula.defined import require_defined
 from epsformer.formula.parsing.parse import parse, parse_condition
 
 
+def test_a_masked_entry_is_not_proved_along_with_the_others():
+    pairs = "d = x - x.T; r = log(d*d - d + 1 - eye(2)); "
+    check(pairs + "where(eye(2), 0, r).sum(1)", 2, -1, 1)
+    with pytest.raises(EpsformerError, match="undefined"):
+        check(pairs + "(where(eye(2), 0, r) + where(x > 0, r, 0)).sum(1)", 2, -1, 1)
+
+
 def check(text, n, lo, hi, where=None, d=1):
     require_defined(parse(text, n, d), lo, hi, where and parse_condition(where, n, d))
 

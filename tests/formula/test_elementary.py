@@ -113,6 +113,10 @@ def test_series_and_slopes_hold_the_derivatives(name):
     assert tried >= 2
 
 
+def test_gammaln_turns_beside_a_slope_that_overflows():
+    assert apply("gammaln", Interval(-0.9, -1e-320)).lo <= mpmath.log(-mpmath.gamma(-0.5))
+
+
 def test_the_extremes_of_gamma_and_entr():
     turn = mpmath.findroot(mpmath.digamma, 1.4)
     for name, place in (("gamma", turn), ("gammaln", turn), ("entr", 1 / mpmath.e)):

@@ -40,7 +40,8 @@ def require_defined(
         value = node_range(graph.nodes[index], operands)
         doubtful = ~value.defined[..., 0] & needed.get(index, False)
         if doubtful.any():
-            value = _repair(search, index, value, doubtful, axes[index] if axes else ())
+            repaired = _repair(search, index, value, doubtful, axes[index] if axes else ())
+            value = repaired.only(value.defined | doubtful[..., None])  # the rest were not tried
             search.proved[index] = value
         return narrowed(value, limits.get(index, []))
 

@@ -123,11 +123,11 @@ def gammaln(x: Interval) -> Interval:
     if (negative := (x.hi < 0) & (x.lo < x.hi)).any():
         left, right = (Interval.point(end) for end in (x.lo, x.hi))
         falls, rises = digamma(left), digamma(right)
-        tangents = np.maximum(
+        tangents = np.fmax(
             (gammaln(left) + falls * (right - left)).lo,
             (gammaln(right) - rises * (right - left)).lo,
         )
-        turns = negative & (falls.lo < 0) & (rises.hi > 0)
+        turns = negative & ~(falls.lo >= 0) & ~(rises.hi <= 0)  # next to 0, a slope overflows
         least = np.where(turns, np.minimum(tangents, least), least)
     return Interval(least, values.hi)
 
