@@ -8,22 +8,23 @@ import numpy as np
 from epsformer.errors import EpsformerError
 from epsformer.formula.expression import Expr, constant, make
 from epsformer.formula.library.arguments import lift
+from epsformer.formula.library.inverse import exact_inverse
 from epsformer.formula.library.products import matmul
 from epsformer.formula.library.reductions import reduce
 from epsformer.formula.library.structure import expand_dims, pick, squeeze, swapaxes
-from epsformer.formula.reading import current, spend
+from epsformer.formula.reading import spend
 
-MAX_ORDER = 3  # of a matrix that depends on x, or that is solved against x
+MAX_ORDER = 3  # of a matrix that depends on x
 
 
 def _square(a: Any) -> Expr:
     m = lift(a).typed(False)
     if m.ndim < 2 or m.shape[-1] != m.shape[-2]:
         raise EpsformerError(f"expected square matrices in the last two axes, not shape {m.shape}")
-    if m.shape[-1] > MAX_ORDER and (m.value is None or current().exact):
+    if m.shape[-1] > MAX_ORDER and m.value is None:
         raise EpsformerError(
             f"det, inv and solve take matrices of at most {MAX_ORDER} × {MAX_ORDER} with values of "
-            f"x, not shape {m.shape}; for a constant matrix, write inv(A) @ x"
+            f"x, not shape {m.shape}"
         )
     spend(scratch=m.size * m.shape[-1] // 16)
     return m
@@ -67,7 +68,10 @@ def solve(a: Any, b: Any) -> Expr:
         matmul(m, right)  # for its check of the size
         return constant(np.linalg.solve(m.value, right.value))
     columns = expand_dims(right, -1) if right.ndim == 1 else right
-    found = matmul(swapaxes(_cofactors(m), -1, -2), columns) / _determinant(m)
+    if m.value is not None and m.shape[-1] > MAX_ORDER:
+        found = matmul(exact_inverse(m.value), columns)
+    else:
+        found = matmul(swapaxes(_cofactors(m), -1, -2), columns) / _determinant(m)
     return squeeze(found, -1) if right.ndim == 1 else found
 
 
