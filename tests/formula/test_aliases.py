@@ -41,19 +41,42 @@ FOLLOWED = [
     "t = np.zeros(()); np.mean(x, out=t); x + t",
     "t = np.full(3, x[0, 0]); t.fill(2); x + t",
     "import numpy; x = numpy.asarray(x); x *= 2; x",
+    "t = np.array(x, copy=True); u = np.array(x, copy=None); t += 1; u *= 2; x * t",
+    "t = np.eye(3); t[0, 1] = x[0, 0]; x @ t",
+    "x * ((x > 0.5) * np.float32(0.1))",
+    "x * -np.where(x > 0.5, np.float32(1), np.float32(0.1)).T",
+    "x * np.sqrt(x > 0.5)",
+    "x * ((x > 0.5) * np.float32(0.1) > 0.1)",
+    "x * ((x > 0.5).astype(np.float32) > 0.99999999)",
+]
+FOLLOWED += [
+    f"t = np.{scalar}; u = t; u += True; x + t * 2 + u"
+    for scalar in (
+        *("median(x)", "average(x)", "ptp(x)", "all(x > 2)", "any(x > 2)", "trace(x)"),
+        *("inner(x[0], x[1])", "linalg.det(x)", "clip(x[0, 0, ...], 0, 1)", "take(x, 1)"),
+        *("polyval([1, 2], x[0, 0])", "interp(x[0, 0], [0, 1], [1, 2])", "trapezoid(x[0])"),
+        *(
+            "sinc(x[0, 0])",
+            "einsum('ij,ij', x, x)",
+            "einsum('ij->', x)",
+            "einsum('', x[0, 0, ...])",
+        ),
+    )
 ]
 REFUSED = [
     "t = np.where(x > 2, 1, 0); t[0] = x[0]; t",
     "t = np.zeros_like(x, dtype=int); t[...] = x; t",
     "t = np.where(x > 2, 1, 0); t += 0.5; t",
     "t = x > 0; t[0] = x[0]; t",
-    "t = np.median(x); u = t; u += 1; x + t",
+    "t = np.tensordot(x, x); u = t; u += 1; x + t",
     "t = x[:1, :1].squeeze(); t += 1; x",
     "a, b, c = np.split(x, 3); a += 1; x",
     "t = np.diff(x, 0); t += 1; x",
     "t = x.T; t += 1; x",
     "x.flat = 0; x",
-    "(x > 0.5) * np.float32(0.1)",
+    "(x > 0.5) * np.float32(0.1) * 3",
+    "np.where(x > 0.5, np.float32(1), 0.1)",
+    "np.sqrt((x > 0.5) * np.float32(2))",
     "(x > 0.5) * np.uint8(200) * 2",
     "x * np.matrix(np.eye(3))",
     "import numpy; t = numpy.asarray(x); t[0, 0] = 0; x",
@@ -83,6 +106,13 @@ def test_followed(text):
 def test_refused(text):
     with pytest.raises(TraceError):
         trace(function(text), 3, 3)
+
+
+def test_the_advice_for_a_masked_update_works():
+    with pytest.raises(TraceError, match=r"np.where\(mask, f\(y\), y\)"):
+        trace(function("x[x < 0.5] *= 0.1; x"), 3, 3)
+    advised = trace(function("np.where(x < 0.5, x * 0.1, x)"), 3, 3)
+    assert_follows(function("x[x < 0.5] *= 0.1; x"), advised)
 
 
 def test_random_aliases_and_stores_are_followed_or_refused():

@@ -106,6 +106,8 @@ def _value(
         result = attempt(meaning(name) or np.asarray, args, keywords)
         if result is not None and (is_empty(result) or not varying):
             return result
+    if len(varying) == 1 and isinstance(getattr(np, name, None), np.ufunc):
+        args = [_weak(a, varying[0].dtype) for a in args]
     with exactly(bool(varying) and current().format > 1):
         spelled = function(*args, **keywords)
     if python and all(np.isfinite(float(a)) for a in args):
@@ -116,3 +118,9 @@ def _value(
         example = attempt(meaning(name), args, keywords)
         spelled = typed_as(spelled, example)
     return mapped(plain, spelled)
+
+
+def _weak(value: Any, beside: np.dtype) -> Any:
+    """A ufunc rounds a Python number to the type of a narrower float beside it."""
+    narrow = beside.kind == "f" and beside != FLOAT
+    return beside.type(value) if narrow and type(value) in (int, float) else value

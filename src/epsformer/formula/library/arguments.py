@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from epsformer.errors import EpsformerError
-from epsformer.formula.expression import FLOAT, Expr, constant, make
+from epsformer.formula.expression import BOOL, FLOAT, Expr, constant, make
+from epsformer.formula.graph import STRUCTURE
 from epsformer.formula.limits import MAX_RANK
 from epsformer.formula.reading import spend
 
@@ -121,7 +122,7 @@ def cast(a: Expr, dtype: Any) -> Expr:
     if a.value is not None:
         return constant(a.value.astype(kind))
     if kind.kind == "f":
-        fits = a.reach <= 2 ** np.finfo(kind).nmant
+        fits = a.reach <= 2 ** np.finfo(kind).nmant or _chosen_from(a, kind)
     else:
         fits = a.boolean or (kind.kind == "i" and a.reach < np.iinfo(kind).max)
     if not fits or a.beyond is not None:
@@ -130,6 +131,19 @@ def cast(a: Expr, dtype: Any) -> Expr:
             f"{kind}; use floats, such as 1.0 for 1"
         )
     return replace(a, dtype=kind)
+
+
+def _chosen_from(a: Expr, kind: np.dtype) -> bool:
+    """Whether each entry is a copy of 0, of 1, or of a value that has this type."""
+    op = a.node.op
+    copies = op in (*STRUCTURE, "where", "neg", "abs", "minimum", "maximum", "min", "max", "sort")
+    masks = op in ("mul", "sqrt") and any(part.boolean for part in a.operands)
+    return (copies or masks) and all(
+        part.dtype in (kind, BOOL)
+        if part.value is None
+        else np.array_equal(part.value.astype(kind), part.value)
+        for part in a.operands
+    )
 
 
 def leaves(value: Any, nesting: int = 0) -> Iterator[Any]:

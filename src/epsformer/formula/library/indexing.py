@@ -34,6 +34,11 @@ def plain_key(key: Any) -> tuple[Any, ...]:
             part = part.astype(bool if part.dtype == bool else int)
         elif part is not None and part is not Ellipsis:
             part = lift(part)
+            if part.boolean and part.value is None:
+                raise EpsformerError(
+                    "an index cannot depend on the values of x; for y[mask] = f(y[mask]), write "
+                    "y = np.where(mask, f(y), y), and for a sum over a mask, sum(y * mask)"
+                )
             part = known(part) if part.boolean else whole(part) if part.ndim else integer(part)
         parts.append(part)
     return tuple(parts)

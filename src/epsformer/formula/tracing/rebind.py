@@ -25,10 +25,11 @@ _CONVERTERS = {
     },
     "numpy.linalg": {name: name for name in ("det", "inv", "solve")},
     "scipy.special": {name: name for name in ("softmax", "log_softmax", "logsumexp")},
-    "scipy.linalg": {name: name for name in ("norm", "det", "inv")},
+    "scipy.linalg": {name: name for name in ("norm", "det", "inv", "solve")},
     "scipy.spatial.distance": {"cdist": "cdist"},
 }
-_BUFFERS = {"numpy": {"zeros": "zeros", "empty": "zeros", "ones": "ones", "full": "full"}}
+_FILLED = ("zeros", "ones", "full", "eye", "identity")
+_BUFFERS = {"numpy": {"empty": "zeros", **{name: name for name in _FILLED}}}
 _LIBRARIES = ("numpy", "scipy", "epsformer", *sys.stdlib_module_names)
 
 
@@ -135,6 +136,8 @@ def _name_in(table: dict[str, dict[str, str]], value: Any) -> str | None:
 def _convert(name: str, original: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
     if not holds_traced([*args, *keywords.values()]):
         return original(*args, **keywords)
+    if name in ("array", "asarray") and "copy" in keywords:
+        name = "array" if keywords.pop("copy") else "asarray"
     result = apply(name, args, keywords)
     same = name == "asarray" and args and isinstance(args[0], Traced)
     if same and args[0].dtype != result.dtype:

@@ -28,6 +28,8 @@ _SHARING = (*structure.VIEWS, "diag", "diagonal", "einsum", "diff", "sliding_win
 _SHARING += ("split", "array_split", "hsplit", "vsplit")
 _MAKE_ARRAYS = ("array", "asarray", "zeros_like", "ones_like", "empty_like", "full_like", "where")
 _MAKE_SCALARS = ("sum", "mean", "prod", "min", "max", "amin", "amax", "var", "std", "norm", "dot")
+_MAKE_SCALARS += ("median", "average", "ptp", "logsumexp", "all", "any", "trace", "inner", "det")
+_MAKE_SCALARS += ("clip", "take", "polyval", "interp", "trapezoid", "sinc")
 
 
 def unwrap(value: Any) -> Any:
@@ -73,6 +75,7 @@ def apply(name: str, args: Any, keywords: dict[str, Any], call: Any = library.ca
     copies = (name == "einsum" and len(args) > 2) or order != 0
     base = shared[0] if name in _SHARING and shared and not copies else None
     scalar = name in _MAKE_SCALARS or isinstance(getattr(np, name, None), np.ufunc)
+    scalar |= name == "einsum" and not keywords.get("optimize")
     mutable = True if name in _MAKE_ARRAYS else False if scalar else None
     if isinstance(result, list | tuple):
         return type(result)(Traced(part, base, mutable=mutable) for part in result)
