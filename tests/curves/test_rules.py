@@ -93,6 +93,24 @@ def test_the_passes_keep_the_function(formula):
     _assert_same(program, optimise(program, REGION, STYLE).program, np.random.default_rng(1))
 
 
+def test_no_pivot_makes_a_test_other_than_0_or_1():
+    """Rules differ on what `where` means for any other test, so they could then disagree."""
+    program = _program("((b > 0)*1.0 > a)*(where(b > 0, cos(a), 0) - a*cos(a))")
+    tried = []
+
+    def make(site):
+        steps = site.algebra.steps
+        for switch in [v for v in steps if steps[v].op == "positive" and site.op == "output"]:
+            for pivot in (v for v in steps[switch].operands if steps[v].op == "positive"):
+                tried.append(pivot)
+                with pytest.raises(Inapplicable, match="test"):
+                    RULES["join_branches"](site, [0, switch, pivot])
+        return site.unchanged()
+
+    sweep(program, REGION, make)
+    assert tried
+
+
 def _damaged(value, rng):
     if isinstance(value, list) and value and rng.random() < 0.85:
         k = rng.randrange(len(value))

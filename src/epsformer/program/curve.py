@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from epsformer.numeric import elementary
 from epsformer.numeric.chebyshev import Chebyshev
-from epsformer.numeric.functions import FUNCTIONS, JUMPS
+from epsformer.numeric.functions import FUNCTIONS
 from epsformer.numeric.interval import Interval
 
 
@@ -38,11 +38,6 @@ class Curve:
         if self.name == "base":
             return elementary.power(parameter, t)
         return elementary.apply(self.name, t)
-
-    def continuous(self, values: Interval) -> NDArray[np.bool_]:
-        """Given ``enclose(t)``: on which intervals t the curve is finite and has no jump."""
-        finite = np.isfinite(values.lo) & np.isfinite(values.hi)
-        return finite & (values.lo == values.hi) if self.name in JUMPS else finite
 
     def to_json(self) -> Any:
         return [self.name, self.parameter]

@@ -43,14 +43,15 @@ def estimates(dag: Dag, t: Array) -> list[Estimate]:
 
 
 def value_at(dag: Dag, t: Q) -> float:
-    """The value, or else the limit from those sides on which the expression is defined."""
+    """The value, or else the limit from those sides on which the expression is bounded."""
     step = _BESIDE * (abs(t) or 1)
     for bits in (PRECISION, 8 * PRECISION, 64 * PRECISION):
         found = [cell(dag, t, t, t, bits)]
         if found[0].values is None or found[0].error <= abs(found[0].polynomial[0]) * _UNIT:
             break
     if found[0].values is None:
-        found = [cell(dag, t - step, t, t), cell(dag, t, t + step, t)]
+        sides = cell(dag, t - step, t, t), cell(dag, t, t + step, t)
+        found = [side for side in sides if side.bounded]
     if not (known := [side.values for side in found if side.values is not None]):
         return np.nan
     with precise():

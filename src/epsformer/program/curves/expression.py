@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from epsformer.numeric.chebyshev import Chebyshev
 from epsformer.numeric.functions import Array
@@ -42,9 +41,6 @@ class Expression(Curve):
 
     def enclose(self, t: Interval) -> Interval:
         return enclosure.enclose(self.dag, t)
-
-    def continuous(self, values: Interval) -> NDArray[np.bool_]:
-        return values.defined
 
     def to_json(self) -> Any:
         def stored(line: Line) -> Any:

@@ -1,10 +1,12 @@
 """Branches that meet where their test changes, in any number of variables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
+from operator import mul
 from typing import Any
 
-from epsformer.numeric.rational import ZERO, Q
+from epsformer.numeric.rational import ONE, ZERO, Q
 from epsformer.program.algebra import constant
 from epsformer.program.cells import interval_of
 from epsformer.program.curve import Curve
@@ -18,6 +20,12 @@ from epsformer.program.rules.polynomials import Polynomials
 from epsformer.program.steps import Step
 
 SIGN = Curve("sign")
+MAX_OUTCOMES = 8
+
+_LOGIC: dict[str, Callable[[Q, Q], Q]] = {
+    **{"max": max, "min": min},
+    **dict.fromkeys(("product", "select", "square"), mul),
+}
 
 
 def is_sign(step: Step) -> bool:
@@ -70,6 +78,8 @@ def joined(site: Site, whole: Form, switch: str, pivot: str) -> Form:
                 values = step.detail.enclose(interval_of(site.spans(*args)[0]))
                 plain = not isinstance(step.detail, Expression)  # whose limits count as values
                 site.require(plain and values.defined.all(), "both branches are defined at d = 0")
+            if step.op == "where" and args[0] != step.args[0]:
+                site.require(_outcomes(algebra, args[0]) <= {ZERO, ONE}, "each test stays 0 or 1")
             source, algebra.source = algebra.source, step.source
             forms[name], algebra.source = algebra.make(step.op, args, step.detail), source
         return _substituted(part, forms)
@@ -80,6 +90,32 @@ def joined(site: Site, whole: Form, switch: str, pivot: str) -> Form:
     excess = algebra.maximum(d, Form())
     sides = branch(1, excess) + branch(low, d - excess) - meeting
     return whole - part + sides + algebra.positive(d).scaled(gap.terms.get((), ZERO))
+
+
+def _outcomes(algebra: Pairs, form: Form) -> set[Q]:
+    """Holds every value of a form that is made of comparisons and positions."""
+    known: dict[str, set[Q]] = {}
+
+    def of(a: Form) -> set[Q]:
+        values = {a.constant}
+        for name, c in a.terms.items():
+            values = {value + c * term for value in values for term in known[name]}
+            if len(values) > MAX_OUTCOMES:
+                raise Inapplicable("each test has few values")
+        return values
+
+    for name in algebra.cone([form], [*_LOGIC, "where"]):
+        step = algebra.steps[name]
+        if step.op in _LOGIC:
+            pairs = product(of(step.args[0]), of(step.args[-1]))
+            known[name] = {_LOGIC[step.op](a, b) for a, b in pairs}
+        elif step.op == "where":
+            known[name] = of(step.args[1]) | of(step.args[2])
+        elif step.op in ("positive", "position"):
+            known[name] = set(step.detail or (ZERO, ONE))
+        else:
+            raise Inapplicable("each test is made of comparisons")
+    return of(form)
 
 
 def _readers(algebra: Pairs, steps: Sequence[str], names: set[str]) -> set[str]:

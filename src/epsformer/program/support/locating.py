@@ -45,8 +45,8 @@ def locate(
     step, name = program.steps[index], program.name(index)
     terrain, parts = Terrain(step.detail, span), _either_side(span, step.clearance)
     if terrain.clear(interval_of(span)).all():
-        return Support((span,), terrain.values(cells), _holes(terrain, [span], name))
-    search, notes = Search(terrain, name), []
+        return Support((span,), terrain.values(cells), _notes(terrain, [span], name, clamped=False))
+    search = Search(terrain, name)
     if not all(terrain.clear(interval_of(part)).all() for part in parts):
         probes = (Probe(program, region, index, known, j) for j in _tokens(program, region, index))
         ends = np.concatenate([search.run(probe) for probe in probes])
@@ -56,23 +56,13 @@ def locate(
     clamped = [pair for part in parts for pair in _clamped(terrain, part, name)]
     if not clamped:
         raise faults.undecided(name, "any point of the domain", out_of_work=True)
-    if [part for part, _ in clamped] != parts:
-        notes.append(
-            f"the bound holds wherever `{name}` is defined. Its argument may reach the edge of "
-            "its domain, but no point was found where it goes beyond"
-        )
+    narrowed = [part for part, _ in clamped] != parts
     parts, ranges = map(list, zip(*clamped, strict=True))
     values = Interval(np.min([r.lo for r in ranges], 0), np.max([r.hi for r in ranges], 0))
     jumps = terrain.survey.jumps if terrain.bridged else []
     jump = max((size for at, size in jumps if any(_shared(at, part) for part in parts)), default=0)
-    return Support(
-        tuple(parts),
-        values,
-        (*notes, *_holes(terrain, parts, name)),
-        jump,
-        search.place,
-        search.change,
-    )
+    notes = _notes(terrain, parts, name, clamped=narrowed)
+    return Support(tuple(parts), values, notes, jump, search.place, search.change)
 
 
 def _clamped(terrain: Terrain, part: Span, name: str) -> list[tuple[Span, Interval]]:
@@ -85,13 +75,20 @@ def _clamped(terrain: Terrain, part: Span, name: str) -> list[tuple[Span, Interv
     return [(both, interval_of(terrain.survey.values(both))) for both in shared]
 
 
-def _holes(terrain: Terrain, parts: Sequence[Span], name: str) -> tuple[str, ...]:
+def _notes(terrain: Terrain, parts: Sequence[Span], name: str, *, clamped: bool) -> tuple[str, ...]:
     holes = terrain.survey.holes if isinstance(terrain.curve, Expression) else []
-    if not any(_shared(hole, part) for hole in holes for part in parts):
-        return ()
-    return (
-        f"where `{name}` has no value but a limit, the bound is about its continuous extension",
-    )
+    holes = [hole for hole in holes if any(_shared(hole, part) for part in parts)]
+    notes = []
+    if clamped or any(hole.width > 0 for hole in holes):
+        notes.append(
+            f"the bound holds wherever `{name}` is defined. An argument may reach the edge of its "
+            "domain, but no point was found where it goes beyond"
+        )
+    if any(hole.width == 0 for hole in holes):
+        notes.append(
+            f"where `{name}` has no value but a limit, the bound is about its continuous extension"
+        )
+    return tuple(notes)
 
 
 def _shared(a: Span, b: Span) -> Span | None:

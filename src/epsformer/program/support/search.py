@@ -4,6 +4,7 @@ import numpy as np
 
 from epsformer.errors import EpsformerError
 from epsformer.formula import faults
+from epsformer.formula.influence import Mask
 from epsformer.numeric.functions import Array
 from epsformer.numeric.interval import Interval
 from epsformer.numeric.rational import nearest
@@ -80,8 +81,8 @@ class Search:
         def crossings(level: float) -> Array:
             below, above = points[argument.hi < level], points[argument.lo > level]
             sides = zip((below, above), np.arange(8) * [[0.618], [0.414]] % 1, strict=True)
-            ends = (side[(shares * len(side)).astype(int)] for side, shares in sides)
-            return probe.crossings(*ends, level)
+            below, above = (side[(shares * len(side)).astype(int)] for side, shares in sides)
+            return probe.crossings(below, above, level)
 
         least, most = argument.hi.min(), argument.lo.max()
         for span in (cell.span for cell in terrain.survey.unbounded):
@@ -101,7 +102,7 @@ class Search:
         self._try(probe, point[None])
         return margin <= _narrow(self.terrain)
 
-    def _give_up(self, probe: Probe, boxes: Interval, polar: Array, jumping: Array) -> None:
+    def _give_up(self, probe: Probe, boxes: Interval, polar: Mask, jumping: Mask) -> None:
         """Refuse what may be a pole. A jump can be bridged, and the edge of a domain clamped."""
 
         def place(boxes: Interval) -> str:

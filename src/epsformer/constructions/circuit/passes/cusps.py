@@ -39,7 +39,7 @@ def cut(rewriter: Rewriter, style: Style) -> None:
     def options(site: Site) -> Iterator[Option]:
         with suppress(EpsformerError, Inapplicable):
             if steep(site.detail) and (
-                cusps := _cusps(site.detail, *site.spans(*site.args), style)
+                cusps := _cusps(site.detail, site.spans(*site.args)[0], style)
             ):
                 yield ["split_curve", *map(str, cusps)]
 
@@ -52,7 +52,8 @@ def cut(rewriter: Rewriter, style: Style) -> None:
 @np.errstate(all="ignore")
 def _cusps(curve: Curve, span: Span, style: Style) -> list[Q]:
     """The places, away from the ends, where rounding would take a good share of the tolerance."""
-    eps, width, marks = 64 * style.slack, nearest(span.width), ()
+    eps, width = 64 * style.slack, nearest(span.width)
+    marks: tuple[Q, ...] = ()
     if isinstance(curve, Expression):
         found, marks = survey(curve.dag, span), curve.dag.marks
         if found.unbounded or any(size > eps for _, size in found.jumps):
@@ -62,7 +63,7 @@ def _cusps(curve: Curve, span: Span, style: Style) -> list[Q]:
     t = samples.between(*samples.ends[0])
     rises = np.abs(np.diff(curve.evaluate(t)))
     slopes = np.minimum(rises / np.diff(t), rises**2 / np.diff(t) / eps * 8)  # as a spline sees it
-    cusps, taken = [], list(samples.ends[0])
+    cusps, taken = list[Q](), list(samples.ends[0])
     for k in np.argsort(-slopes):
         if not slopes[k] * width * 2.0 ** (14 - style.bits) > eps or len(cusps) == MAX_CUSPS:
             break

@@ -53,11 +53,13 @@ class Planner:
         self.readers = Counter(v for part in parts for v, _ in part)
         self.alone = {part[0][0] for part in parts if len(part) == 1}
         self.wide = style.units >= ROOM * len(parts)
+        self.careful = style.careful
         self._worth: dict[Key, bool] = {}
 
     def plan(self) -> dict[int, list[Group]]:
         """By site. From the outputs back, so that a step that is absorbed plans nothing."""
-        program, found, wanted = self.program, {}, set[int]()
+        program, found, wanted = self.program, dict[int, list[Group]](), set[int]()
+        sites: list[tuple[int, tuple[Form, ...]]]
         sites = [(k, (form,)) for k, form in enumerate(program.outputs, len(program.steps))]
         sites += [(k, program.steps[k].args) for k in reversed(range(program.live))]
         for index, args in sites:
@@ -141,7 +143,7 @@ class Planner:
             return False  # 1/sqrt(u) becomes a plain power
         waves = any(curve.name in ("sin", "cos") for curve in curves)
         if (
-            not (waves or len(inside) > 6)
+            not (waves or len(inside) > 6 or self.careful)
             or (span := span_of(self.program, self.region, variable)) is None
         ):
             return True
@@ -151,6 +153,8 @@ class Planner:
         tame = plain_range(dag, Interval(t[:-1], t[1:])).defined.all()
         if not (tame and np.abs(values[1:]).max() <= SWELLING * max(size, 1)):
             return True
+        if self.careful:  # one spline for a steep whole can round more than its gentle parts do
+            return False
         bends = np.diff(values[-1], 4)
         bends = np.sign(bends[np.abs(bends) > 1e-11 * size])
         return bool(CURVE + np.count_nonzero(np.diff(bends)) <= cost + 8)
