@@ -77,6 +77,12 @@ def test_a_fast_wave_keeps_its_reflections():
     assert compiled("x*sin(300*x)").depth <= 35
 
 
+def test_a_curve_that_rounds_too_much_is_left_in_parts():
+    formula = "v = clip(x, -0.5, 0.7) - x; exp(1/(abs(v*exp(-v**2)) + 0.2))"
+    model = compiled(formula, [(-1, 1.5)], eps=1e-9)
+    assert worst_error(model, formula, (-0.5, 0.7)) <= model.certificate.bound <= 1e-9
+
+
 def test_a_named_value_is_not_fused_away():
     model = compiled("1/(1 + named(exp(-x), 'decay'))", eps=1e-3)
     assert any(step.detail == "decay" for step in inspect(model.data)[0].steps)

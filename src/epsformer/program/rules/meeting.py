@@ -13,7 +13,7 @@ from epsformer.program.curve import Curve
 from epsformer.program.curves import Expression
 from epsformer.program.form import Form
 from epsformer.program.pairs import Pairs
-from epsformer.program.rewrite import Site
+from epsformer.program.rewrite import Inapplicable, Site
 from epsformer.program.rules.fusion import behind
 from epsformer.program.rules.parameters import read_index, read_list, read_names
 from epsformer.program.rules.polynomials import Polynomials
