@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from epsformer.numeric.rational import exact
 from epsformer.program.algebra import constant
+from epsformer.program.arranging import arrange
 from epsformer.program.form import Form
 from epsformer.program.matrix import Matrix
 from epsformer.program.pairs import Pairs
@@ -94,7 +95,7 @@ class Lanes:
             a = a if axis in axes else a.gathered(algebra, axis)
         for axis in set(axes) - set(alike):
             assert not a.axes, "only shared values can be dealt out to the tokens"
-            a = Lanes(along(a.forms, axis, lambda line: [algebra.arrange(line)]), (axis,))
+            a = Lanes(along(a.forms, axis, lambda line: [arrange(algebra, line)]), (axis,))
         return Lanes((a.map(algebra.swap) if a.axes and a.axes[0] != axes[0] else a).forms, axes)
 
 

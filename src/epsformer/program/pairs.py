@@ -8,11 +8,10 @@ import numpy as np
 
 from epsformer.errors import EpsformerError
 from epsformer.formula.graph import Graph
-from epsformer.numeric.rational import ONE, ZERO, Q
-from epsformer.program.algebra import RECIPROCAL, Algebra, constant, total
+from epsformer.numeric.rational import ONE, Q
+from epsformer.program.algebra import RECIPROCAL, Algebra, constant
 from epsformer.program.form import Form
 from epsformer.program.matrix import Focus, Matrix
-from epsformer.program.recorder import MAX_POSITIONS
 from epsformer.program.steps import OTHER, OWN, PAIR, POINTWISE, Step
 
 Leaf = Callable[[Form, Step], Form | None]
@@ -231,29 +230,3 @@ class Pairs(Algebra):
             return shared
         scale, unit = self.normalise(own)
         return shared + self.record("attend", unit, *channels, detail=focus).scaled(scale)
-
-    def arrange(self, forms: Sequence[Form]) -> Form:
-        """As `scatter` of shared forms, with the picks of each value as one linear map."""
-        if all(form is forms[0] or form == forms[0] for form in forms):
-            return forms[0]
-        maps: dict[str, tuple[Form, list[dict[int, Q]]]] = {}
-        sources: dict[str, list[dict[int, Q]]] = {}
-        rests = []
-        for j, form in enumerate(forms):
-            rest = {}
-            for name, c in form.terms.items():
-                if (step := self.steps[name]).op != "pick":
-                    rest[name] = c
-                    continue
-                if name not in sources:
-                    if (key := self.signature(step.args[0])) not in maps:
-                        maps[key] = step.args[0], [{} for _ in forms]
-                    sources[name] = maps[key][1]
-                sources[name][j][step.detail] = c
-            rests.append(Form(rest, form.constant))
-        first = rests[0].terms.items()
-        common = Form({v: c for v, c in first if all(r.terms.get(v, ZERO) == c for r in rests)})
-        if maps and self.tokens**2 > MAX_POSITIONS:
-            return self.scatter(forms)
-        mixed = [self.mix(Matrix.of_rows(rows), a) for a, rows in maps.values()]
-        return total([common, *mixed, self.scatter([rest - common for rest in rests])])
