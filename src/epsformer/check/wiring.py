@@ -2,7 +2,8 @@
 
 A unit or a head's channel reads along one vector and writes along another. It hears an earlier
 one if its read is not orthogonal to that one's write. It is live if the output hears it, or a live
-one does. An edge joins two nodes if a live part of the second hears a part of the first.
+one does. An edge joins two nodes if a live part of the second hears a part of the first. A key is
+not live if only the start token asks for it, and no head reads the answer from there.
 
 So whatever a node can write, an edge outside the circuit carries nothing that reaches the output.
 No basis is special. In a dense one, a dot product within its own rounding counts as 0.
@@ -33,20 +34,21 @@ class Wiring:
 
 @dataclass(frozen=True, eq=False)
 class _Node:
-    """Write k comes from read k of the port ``ports[-1]``, and depends on all of the others."""
+    """Write i comes from read i of the last port, and depends on all reads of the others."""
 
     name: str
     time: int
     ports: dict[str, Array]
     writes: Array
+    silent: Flags | None = None  # a head's channels whose query is 0 but at the start token
 
 
 def wiring(weights: Weights, features: int, outputs: int) -> Wiring:
     """The circuit's edges, named as in EAP-IG. Two sizes say where numbers enter and leave."""
     entry, sizes, varying = _entry(weights, features)
     nodes = [_Node("input", -1, {}, entry), *_nodes(weights)]
-    stream = _Stream(nodes, sizes, float(np.finfo(weights.pos.dtype).eps))
-    varies, live = np.zeros((2, len(stream.owners)), bool)
+    stream = _Stream(nodes, sizes, _rounding(weights))
+    varies, live, live_at_start = np.zeros((3, len(stream.owners)), bool)
     varies[: len(entry)] = varying
     for node, own in zip(nodes[1:], stream.slices[1:], strict=True):
         for place, reads in enumerate(reversed(node.ports.values())):
@@ -58,8 +60,9 @@ def wiring(weights: Weights, features: int, outputs: int) -> Wiring:
     edges: list[str] = []
     fixed: set[str] = set()
 
-    def connect(reads: Array, time: int, target: str) -> None:
-        heard, hears, _ = stream.listen(reads, time)
+    def connect(reads: Array, time: int, target: str, at_start: Flags | bool) -> None:
+        heard, hears, kinds = stream.listen(reads, time)
+        live_at_start[heard[hears[np.unique(kinds[at_start])].any(axis=0)]] = True
         heard = heard[hears.any(axis=0)]
         live[heard] = True
         moving = set(stream.owners[heard[varies[heard]]].tolist())
@@ -73,18 +76,23 @@ def wiring(weights: Weights, features: int, outputs: int) -> Wiring:
                 "architecture='wide', which takes fewer blocks"
             )
 
-    connect(readout.astype(float), 2 * weights.depth, "logits")
+    connect(readout.astype(float), 2 * weights.depth, "logits", False)
     for node, own in zip(nodes[:0:-1], stream.slices[:0:-1], strict=True):
-        for place, (port, reads) in enumerate(reversed(node.ports.items())):
-            if live[own].any():
-                connect(reads if place else reads[live[own]], node.time, node.name + port)
+        used, at_start = live[own], live_at_start[own]
+        if used.any() and node.silent is None:
+            connect(node.ports[""][used], node.time, node.name, at_start[used])
+        elif used.any() and node.silent is not None:
+            q, k, v = node.ports.values()
+            connect(v[used], node.time, node.name + "<v>", True)
+            connect(k[~node.silent | at_start.any()], node.time, node.name + "<k>", True)
+            connect(q, node.time, node.name + "<q>", bool(at_start.any()))
     return Wiring(tuple(reversed(edges)), frozenset(fixed))
 
 
 class _Stream:
     """Every write, in order. ``sizes`` are the magnitudes that set the rounding of the first."""
 
-    def __init__(self, nodes: list[_Node], sizes: Array, unit: float) -> None:
+    def __init__(self, nodes: list[_Node], sizes: Array, rounding: float) -> None:
         counts = [len(node.writes) for node in nodes]
         stops = np.cumsum(counts).tolist()
         self.slices = [slice(stop - n, stop) for stop, n in zip(stops, counts, strict=True)]
@@ -93,7 +101,7 @@ class _Stream:
         self._writes = np.ascontiguousarray(np.concatenate([node.writes for node in nodes]).T)
         self._sizes = np.abs(self._writes)
         self._sizes[:, : len(sizes)] = sizes.T
-        self._rounding = max(8 * unit, 1e-13)
+        self._rounding = rounding
 
     def listen(self, reads: Array, time: int) -> tuple[NDArray[np.intp], Flags, NDArray[np.intp]]:
         """Some earlier writes, which of them each distinct read hears, and each read's place."""
@@ -129,10 +137,31 @@ def _nodes(weights: Weights) -> Iterator[_Node]:
             scoring = (q.any(axis=1) | (weights.b_q[own] != 0)) & k.any(axis=1)
             if (used := v.any(axis=1) & o.any(axis=1)).any():
                 ports = {"<q>": q[scoring], "<k>": k[scoring], "<v>": v[used]}
-                yield _Node(f"a{block}.h{head}", 2 * block, ports, o[used])
+                silent = _silent(weights, q[scoring], weights.b_q[own][scoring], block)
+                yield _Node(f"a{block}.h{head}", 2 * block, ports, o[used], silent)
         # The bias is one more unit, which reads nothing and is always on.
         reads = np.vstack([weights.w_1[block], np.zeros(weights.width)])
         writes = np.vstack([weights.w_2[block].T, weights.b_2[block]]).astype(float)
         used = (reads.any(axis=1) | np.append(weights.b_1[block] > 0, True)) & writes.any(axis=1)
         if used.any():
             yield _Node(f"m{block}", 2 * block + 1, {"": reads[used]}, writes[used])
+
+
+def _silent(weights: Weights, q: Array, bias: Array, block: int) -> Flags:
+    """Which queries are 0 at every token but the start token, before ``block``."""
+    if weights.embed is None:
+        return np.zeros(len(q), bool)
+    first = weights.embed[0].astype(float)
+    writes = [weights.embed[:-1] - first, weights.pos[1:] + first, weights.b_2[:block]]
+    writes += [*weights.w_2[:block].swapaxes(1, 2), *weights.w_o[weights.attn_block < block]]
+    silent = np.ones(len(q), bool)
+    for place, vectors in enumerate(writes):
+        sizes = (np.abs(vectors) + 2 * np.abs(first) * (place < 2)) @ np.abs(q).T
+        values = vectors @ q.T + bias * (place == 1)
+        silent &= (np.abs(values) <= _rounding(weights) * sizes).all(axis=0)
+    return silent
+
+
+def _rounding(weights: Weights) -> float:
+    """A dot product this small, against the sum of its terms' magnitudes, counts as 0."""
+    return max(8 * float(np.finfo(weights.pos.dtype).eps), 1e-13)

@@ -58,6 +58,11 @@ class Holdings:
             forms = [self._as_output(lane) or f for lane, f in zip(lanes, forms, strict=True)]
         return forms if self._together(forms) else []
 
+    def is_fresh(self, forms: Sequence[Form], time: int) -> bool:
+        """Whether all the rows of ``forms`` held 0 until ``time``."""
+        rows = {row for form in forms for row, _ in form.terms}
+        return all(self._machine.span(self._machine.atom(row, time)) == ORIGIN for row in rows)
+
     def vectors(self, forms: Sequence[Form]) -> Array:
         """(k, D): the weights that read forms of atoms."""
         vectors = np.zeros((len(forms), self._machine.weights.width))

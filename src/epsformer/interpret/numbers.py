@@ -13,7 +13,7 @@ import numpy as np
 
 from epsformer.check.circuit import inspect
 from epsformer.interpret.holdings import Holdings, direction, time_of
-from epsformer.interpret.variable import Variable
+from epsformer.interpret.variable import Variable, hook_after
 from epsformer.model.data import ModelData
 from epsformer.numeric.rational import nearest
 from epsformer.program.form import Form
@@ -71,6 +71,7 @@ class Numbers:
     def _variable(self, entry: Entry) -> Variable:
         holdings = self._holdings
         forms = holdings.place(entry.lanes)
+        time = max(map(time_of, forms))
         steps = sorted({step for lane in entry.lanes for step in lane.terms})
         own = [step for step in steps if self._owners.get(step) == entry.name]
         parents = [name for step in own for name in self._operands(step)]
@@ -78,7 +79,8 @@ class Numbers:
         return Variable(
             name=entry.name,
             named=entry.whole not in (None, self._names.input),
-            time=max(map(time_of, forms)),
+            time=time,
+            hook=hook_after(time, alone=holdings.is_fresh(forms, time)),
             directions=holdings.vectors(forms),
             offset=np.array([nearest(form.constant) for form in forms]),
             components=holdings.makers(steps),

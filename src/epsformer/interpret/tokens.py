@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.check import tokens as checked
-from epsformer.interpret.variable import Patch, Variable
+from epsformer.interpret.variable import Patch, Variable, hook_after
 from epsformer.model.data import ModelData
 from epsformer.program.tokens.details import REALS
 from epsformer.program.tokens.evaluate import Run
@@ -29,6 +29,7 @@ def _variable(found: checked.Variable, names: Collection[str]) -> Variable:
         name=found.name,
         named=found.named,
         time=time,
+        hook=hook_after(time, alone=True),
         directions=found.directions,
         components=tuple(makers) or ("input",),
         parents=tuple(name for name in found.parents if name in names),

@@ -4,7 +4,7 @@ Time counts sublayers: block b attends at time 2b and feeds forward at 2b + 1. T
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,22 @@ from numpy.typing import NDArray
 from epsformer.errors import EpsformerError
 
 Array = NDArray[Any]
+Hook = tuple[str, Callable[..., Any]]
 
 
-def hook_after(time: int) -> str:
+def hook_after(time: int, *, alone: bool = False) -> str:
     """TransformerLens's name for the stream just after ``time``.
+
+    A change at ``hook_resid_mid`` reaches only that block's units. So what attention writes
+    ``alone`` is better read, and patched, in attention's own output.
 
     >>> hook_after(-1), hook_after(2), hook_after(3)
     ('blocks.0.hook_resid_pre', 'blocks.1.hook_resid_mid', 'blocks.1.hook_resid_post')
     """
     if time < 0:
         return "blocks.0.hook_resid_pre"
+    if alone and time % 2 == 0:
+        return f"blocks.{time // 2}.hook_attn_out"
     return f"blocks.{time // 2}.hook_resid_{'post' if time % 2 else 'mid'}"
 
 
@@ -40,10 +46,23 @@ class Patch:
         reads = like(self.reads).T
         return stream + (donor @ reads - stream @ reads) @ like(self.writes)
 
+    def hooks(self, cache: Mapping[str, Any]) -> list[Hook]:
+        """After attention, the change goes into attention's output, which joins the stream."""
+        donor, seen = cache[hook_after(self.time)], dict[str, Any]()
+        if self.time % 2:
+            return [(hook_after(self.time), lambda stream, hook: self.apply(stream, donor))]
+        return [
+            (f"blocks.{self.time // 2}.attn.hook_in", lambda z, hook: seen.update(z=z)),
+            (
+                hook_after(self.time, alone=True),
+                lambda out, hook: self.apply(seen["z"] + out, donor) - seen["z"],
+            ),
+        ]
+
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Variable:
-    """The stream at `hook` holds it along ``directions``, whose shape is (k, D).
+    """TransformerLens's ``hook`` holds it along ``directions``, whose shape is (k, D).
 
     A model of numbers has ``stream @ directions.T + offset`` there, with a direction for each
     number that a token holds. A token model's directions are orthonormal, and span the codes of
@@ -53,22 +72,18 @@ class Variable:
     name: str
     named: bool  # by the user
     time: int
+    hook: str
     directions: Array
     components: tuple[str, ...]
     parents: tuple[str, ...]
     patches: tuple[Patch, ...]
     offset: Array | None = None
-    coded: Any = field(default=None)  # a token model's, as its checker describes it
+    coded: Any = None  # a token model's, as its checker describes it
 
     @property
     def block(self) -> int:
-        """It has been computed once this many blocks have run."""
+        """It is there once this many blocks have run, unless the last one's units write over it."""
         return self.time // 2 + 1
-
-    @property
-    def hook(self) -> str:
-        """Where to read it in TransformerLens."""
-        return hook_after(self.time)
 
     @property
     def values(self) -> tuple[Any, ...] | None:
@@ -90,14 +105,9 @@ class Variable:
             return stream @ self.directions.T + self.offset
         return list(map(self.decode, stream)) if stream.ndim > 2 else self.coded.decode(stream[1:])
 
-    def patch(self, cache: Mapping[str, Any]) -> list[tuple[str, Callable[..., Any]]]:
+    def patch(self, cache: Mapping[str, Any]) -> list[Hook]:
         """TransformerLens's ``fwd_hooks`` that give it the value it has in another run's cache."""
-
-        def hook(patch: Patch) -> tuple[str, Callable[..., Any]]:
-            name = hook_after(patch.time)
-            return name, lambda stream, hook=None: patch.apply(stream, cache[name])
-
-        return list(map(hook, self.patches))
+        return [hook for patch in self.patches for hook in patch.hooks(cache)]
 
     def __repr__(self) -> str:
         size = len(self.directions)
