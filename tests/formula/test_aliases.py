@@ -115,6 +115,13 @@ def test_the_advice_for_a_masked_update_works():
     assert_follows(function("x[x < 0.5] *= 0.1; x"), advised)
 
 
+def test_the_advice_for_a_function_of_truth_values_works():
+    with pytest.raises(TraceError, match=r"float16.*\(x > 0\).astype\(float\)"):
+        trace(function("np.exp(x > 0)"), 3, 3)
+    advised = function("np.exp((x > 0).astype(float))")
+    assert_follows(advised, trace(advised, 3, 3))
+
+
 def test_random_aliases_and_stores_are_followed_or_refused():
     makers = ["{}", "{}[0]", "{}[...]", "{}[::-1]", "{}.T", "{}.copy()", "{}[None]", "{}.sum()"]
     makers += ["{}.ravel()", "{}.squeeze()", "np.array({})", "np.asarray({})", "{} + 1", "{} > 0.5"]

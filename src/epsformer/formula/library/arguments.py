@@ -128,7 +128,7 @@ def cast(a: Expr, dtype: Any) -> Expr:
     if not fits or a.beyond is not None:
         raise EpsformerError(
             f"only float64 values can be recorded, and NumPy would round or wrap this one to "
-            f"{kind}; use floats, such as 1.0 for 1"
+            f"{kind}; use floats: 1.0 for 1, (x > 0).astype(float) for x > 0, floor(x) to round"
         )
     return replace(a, dtype=kind)
 

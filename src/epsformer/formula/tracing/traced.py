@@ -27,9 +27,11 @@ _OTHER_OPERATORS = {
 _SHARING = (*structure.VIEWS, "diag", "diagonal", "einsum", "diff", "sliding_window_view")
 _SHARING += ("split", "array_split", "hsplit", "vsplit")
 _MAKE_ARRAYS = ("array", "asarray", "zeros_like", "ones_like", "empty_like", "full_like", "where")
-_MAKE_SCALARS = ("sum", "mean", "prod", "min", "max", "amin", "amax", "var", "std", "norm", "dot")
-_MAKE_SCALARS += ("median", "average", "ptp", "logsumexp", "all", "any", "trace", "inner", "det")
-_MAKE_SCALARS += ("clip", "take", "polyval", "interp", "trapezoid", "sinc")
+_MAKE_SCALARS = (
+    *("sum", "mean", "prod", "min", "max", "amin", "amax", "var", "std", "norm", "dot", "median"),
+    *("average", "ptp", "logsumexp", "all", "any", "trace", "inner", "det", "clip", "take"),
+    *("polyval", "interp", "trapezoid", "sinc"),
+)
 
 
 def unwrap(value: Any) -> Any:
