@@ -117,7 +117,8 @@ def add_squares(
     blocks = plan_folds(terms, tolerance, kit.room)
     rest = sum(w * fold.w * fold.w / 2 for w, fold in zip(weights, blocks[-1], strict=True))
     moves: list[Feed] = []
-    labels: dict[int, str] = dict.fromkeys(scratch, f"fold for {kit.subject}")
+    words = (f"fold for {kit.subject}", f"scratch second fold for {kit.subject}")
+    labels: dict[int, str] = dict(zip(scratch, words, strict=False))
     for folds in blocks:
         groups = [
             fold.units(y + Form.of(s) if moves else y, weight, s, row)
