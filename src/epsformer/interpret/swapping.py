@@ -59,8 +59,10 @@ def _members(circuit: Circuit, name: Any) -> list[str]:
     if isinstance(name, str) and (lanes := [e.name for e in entries if e.whole == name]):
         return lanes
     graph = circuit.data.problem.graph
-    if graph is not None and any(given.text == name for given in graph.names):
-        raise EpsformerError(f"the stream does not hold {quote(name)}: {_advice([name])}")
+    for given in graph.names if graph else ():
+        if given.text == name:
+            reason = "it is constant, or no output needs it" if given.kept else _advice([name])
+            raise EpsformerError(f"the stream does not hold {quote(name)}: {reason}")
     close = get_close_matches(str(name)[:200], circuit.variables, 1)
     hint = f"did you mean {quote(close[0])}?" if close else "it has " + _quoted(circuit.variables)
     raise EpsformerError(f"the model has no variable {shown(name)}; {hint}")

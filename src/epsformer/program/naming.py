@@ -1,8 +1,10 @@
 """A name for the value of each step, in the user's own words where there are any."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from epsformer.numeric.rational import Q
+from epsformer.numeric.rational import ZERO, Q
 from epsformer.program.curve import ROOT, Curve
 from epsformer.program.form import Form
 from epsformer.program.listing import bracketed, form_text, step_text
@@ -80,3 +82,23 @@ def _free(text: str, taken: set[str], counts: Counter[str]) -> str:
         counts[text] += 1
         if (name := text if counts[text] == 1 else f"{text} #{counts[text]}") not in taken:
             return name
+
+
+def respelled(
+    names: Iterable[tuple[str, Form]], equal: Iterable[tuple[Form, Form]]
+) -> Iterator[tuple[str, Form]]:
+    """Each name as it is, and again after each part of it has given way to its ``equal``.
+
+    A rule may put one step in the place of a sum of others, and the name should follow it there.
+    """
+    by_step: dict[Any, list[tuple[Form, Form]]] = defaultdict(list)
+    for part, new in sorted(equal, key=lambda pair: -len(pair[0].terms)):
+        by_step[min(part.terms)].append((part, new))
+    for text, form in names:
+        yield text, form
+        for step in sorted(form.terms):
+            for part, new in by_step.get(step, ()):
+                share = form.terms.get(step, ZERO) / part.terms[step]
+                rest = form - part.scaled(share)
+                if share != 0 and not rest.terms.keys() & part.terms.keys():
+                    yield text, (form := rest + new.scaled(share))
