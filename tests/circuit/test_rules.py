@@ -31,7 +31,10 @@ SUBJECTS = {  # rule -> its parameters, and functions that it applies to or near
         [*(f for f, _ in [*UNMASKED.values(), *CAUSAL.values()][:17]), *NEAR_MISSES],
     ),
     "blend": ([], ["where(x > 0.2, sin(x), x*x)"]),
-    "as_kink": ([], ["(x > 0.25)*(1 - 4*x) + (x <= 0)*x + (x > 0)*(x + 1)"]),
+    "as_kink": (
+        [],
+        ["(x > 0.25)*(1 - 4*x) + (x <= 0)*x + (x > 0)*(x + 1) + where(x <= 0, 3*x + 1, 1 - x)"],
+    ),
     "as_sign": ([], ["(x >= 0) + 2*(x > 0) + (x < x[0])"]),
     "early_picks": (
         [],

@@ -32,7 +32,7 @@ def expression(text):
 
         def __mul__(self, other):
             if isinstance(other, Term):
-                return node("product", self, other)
+                return Term(sketch.product(self.line, other.line))
             return Term(Line.combine((exact(other), self.line)))
 
         def __truediv__(self, other):

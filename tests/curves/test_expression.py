@@ -10,17 +10,19 @@ from epsformer.numeric.chebyshev import Chebyshev
 from epsformer.numeric.interval import Interval
 from epsformer.numeric.rational import Q, Span, exact, nearest
 from epsformer.program.curve import Tabulated
-from epsformer.program.curves import curve_from_json, dag_of
+from epsformer.program.curves import dag_of
 from epsformer.program.curves.cover import cover, precise
 from tests.curves.spelling import MP, expression, true_value
 
 TOLERANCE = Q(1, 2**30)
 TAME = [
     ("1/(1 + exp(-x))", -800, 800),
-    ("log(1 + exp(x))", -40, 40),
+    ("log(1 + exp(x))", -800, 800),
+    ("log(cosh(x)) + log(2 + exp(-x))", -30, 30),
     ("1/cosh(200*x)**4", -1, 1),
     ("(x - 1)/(x*x - 1)", 0, 2),
-    ("exp(x)/(exp(x) + exp(-x))", -90, 90),
+    ("(3*exp(x) - exp(-2*x) + 1)/(exp(x) + 2*exp(-2*x))", -400, 400),
+    ("x*sinh(x)/cosh(x)", -50, 50),
     ("where(abs(x) > 1, abs(x) - 0.5, 0.5*x**2)", -3, 3),
     ("where(x*x < 2, x*x, 2*x*x - 2)", -3, 3),
     ("(x*x < 2)*x*x + (1 - (x*x < 2))*2", 0, 3),
@@ -160,13 +162,13 @@ def test_a_table_is_covered_piece_by_piece():
             value = float(cell.polynomial(s))
         assert cell.error <= TOLERANCE
         assert abs(value - curve.evaluate(np.array(nearest(cell.span.middle)))) < 1e-7
-    assert curve_from_json(json.loads(json.dumps(curve.to_json()))) == curve
 
 
 def test_an_expression_is_a_value():
     text = "where(x > 1, log(x)/3, max(x - 1, -x**2))"
     curve = expression(text)
-    stored = curve_from_json(json.loads(json.dumps(curve.to_json())))
-    assert stored == curve != expression("log(x)/3")
-    assert hash(stored) == hash(curve)
+    twin, other = expression(text), expression(text.replace("/3", "/5"))
+    assert twin == curve != other
+    assert hash(twin) == hash(curve)
+    assert json.dumps(twin.to_json()) == json.dumps(curve.to_json()) != json.dumps(other.to_json())
     assert curve.text("u") == "where((u - 1 > 0), 0.333333*log(u), max(u - 1, -u**2))"

@@ -1,6 +1,7 @@
 """Any expression in one variable as a curve: its values, ranges and Taylor models."""
 
 from epsformer.program.curves.dag import Line
-from epsformer.program.curves.expression import Expression, Sketch, curve_from_json, dag_of
+from epsformer.program.curves.expression import Expression, dag_of
+from epsformer.program.curves.sketch import Sketch
 
-__all__ = ["Expression", "Line", "Sketch", "curve_from_json", "dag_of"]
+__all__ = ["Expression", "Line", "Sketch", "dag_of"]

@@ -31,17 +31,21 @@ def blend(site: Site) -> Form:
 
 
 def as_kink(site: Site) -> Form:
-    """(p·[t > 0] + q) · c·t = pc·max(t, 0) + qc·t, which is continuous though [t > 0] is not."""
-    site.expect("product")
-    algebra = site.algebra
-    for switch, factor in (site.args, site.args[::-1]):
+    """(p·[t > 0] + q) · c·t = pc·max(t, 0) + qc·t, which is continuous though [t > 0] is not.
+
+    A `where` is its last branch plus such a product, if its branches differ by c·t.
+    """
+    site.expect("product", "where")
+    algebra, (first, second, *rest) = site.algebra, site.args
+    base = rest[0] if rest else Form()
+    for switch, factor in [(first, second - base), *[(second, first)] * (not rest)]:
         found = algebra.single(switch.linear)
         if found and found[1].op == "positive" and factor.terms:
             [t] = found[1].args
             (scale_t, unit_t), (scale, unit) = algebra.normalise(t), algebra.normalise(factor)
             if unit == unit_t:
                 kink = algebra.maximum(t, Form()).scaled(found[0] * scale / scale_t)
-                return kink + factor.scaled(switch.constant)
+                return base + kink + factor.scaled(switch.constant)
     raise Inapplicable("one factor compares the other with 0")
 
 

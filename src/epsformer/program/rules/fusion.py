@@ -59,7 +59,8 @@ def fuse(site: Site, *groups: Sequence[Any]) -> Form:
         curve = as_expression(algebra.steps, unit, variable)
         for name in absorbed:  # the curve must be defined in their place
             algebra.guarded.pop(name, None)
-        source, algebra.source = algebra.source, max(algebra.steps[v].source for v in names)
+        source = algebra.source  # a sum is named after the step that reads it
+        algebra.source = algebra.steps[names[0]].source if len(names) == 1 else source
         args[number] += algebra.curve(curve, variable).scaled(scale) - part
         algebra.source = source
     return replace(site, args=tuple(args)).unchanged()
@@ -82,6 +83,8 @@ def as_expression(steps: Steps, form: Form, variable: Form) -> Expression:
         args = list(map(line, step.args))
         if step.op == "curve":
             lines[name] = sketch.curve(step.detail, args[0])
+        elif step.op == "product":
+            lines[name] = sketch.product(*args)
         else:
             lines[name] = sketch.add(step.op, *args)
     try:

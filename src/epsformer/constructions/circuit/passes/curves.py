@@ -16,6 +16,8 @@ ROUNDS = 3  # a curve's variable may itself have terms to fuse
 
 def early(rewriter: Rewriter, style: Style) -> None:
     """Before any range is needed, and while each `where` is whole."""
+    if rewriter.has("positive"):
+        rewriter.everywhere(["product", "where"], "as_kink")
     gather(rewriter)
     join(rewriter)
     _fuse(rewriter, style, early=True)

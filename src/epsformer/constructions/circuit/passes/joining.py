@@ -13,6 +13,7 @@ from epsformer.program.rules.meeting import is_sign, joined
 from epsformer.program.steps import Step
 
 FAILURES = 400  # after which the remaining switches are taken to be real jumps
+MAX_CONE = 96  # steps behind a test. Each join multiplies all of them out.
 SIMPLE = 12  # steps of a function of one variable that is better as kinks than as a curve
 
 
@@ -58,18 +59,19 @@ class _Joiner:
 
     def _switches(self, site: Site, form: Form, variables: Variables) -> list[str]:
         """Those behind ``form``, but not inside a function of one variable that needs a curve."""
-        steps, found, waiting = site.algebra.steps, set[str](), [form]
+        steps, found, waiting = site.algebra.steps, set[str](), set(form.terms)
         variables.update()
         with suppress(Inapplicable):
             names = behind(steps, form, ())
             for name in reversed(names):
-                if any(name in part.terms for part in waiting):
+                if name in waiting:
                     variable = variables.of.get(name)
                     inside = behind(steps, Form.of(name), dict(variable)) if variable else []
                     if is_sign(steps[name]) or _simple([steps[k] for k in inside]):
                         found.add(name)
-                        waiting += steps[name].args
-            return [name for name in names if name in found and is_sign(steps[name])]
+                        waiting.update(steps[name].operands)
+            switches = (name for name in names if name in found and is_sign(steps[name]))
+            return [v for v in switches if len(behind(steps, Form.of(v), ())) <= MAX_CONE]
         return []
 
 

@@ -16,10 +16,8 @@ def curve_names(rewriter: Rewriter) -> set[str]:
 
 
 def branches(rewriter: Rewriter, style: Style) -> None:
-    """A choice between two lines is a kink. Any other comparison becomes a curve with a jump."""
+    """A comparison that is neither a kink nor within a curve by now becomes a curve with a jump."""
     rewriter.everywhere(["where"], "blend")
-    if rewriter.has("positive"):
-        rewriter.everywhere(["product"], "as_kink")
     rewriter.everywhere(["positive"], "as_sign")
 
 
