@@ -21,6 +21,7 @@ def test_a_small_circuit_keeps_every_node_and_edge():
     names = [node["name"] for node in found["nodes"]]
     assert names == ["input", "a0.h0", "a1.h2", "m1", "logits"]
     assert [node["variables"] for node in found["nodes"]] == [[0], [1], [], [2], []]
+    assert found["nodes"][2]["helps"] == [2]
     assert {f"{names[a]}->{names[b]}" + f"<{p}>" * bool(p) for a, b, p in found["edges"]} == edges
 
 

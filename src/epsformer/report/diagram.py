@@ -37,11 +37,14 @@ def diagram(
     levels = sorted({group[:2] for group in order})
     nodes: list[dict[str, Any]] = [
         _node(sorted((keys[name], name) for name in names if places[name] == place))
-        | {"level": levels.index(group[:2]), "variables": []}
+        | {"level": levels.index(group[:2]), "variables": [], "helps": []}
         for place, group in enumerate(order)
     ]
     for variable, made_by in enumerate(makers):
-        nodes[max(places[name] for name in made_by)]["variables"].append(variable)
+        *helpers, last = sorted({places[name] for name in made_by})
+        nodes[last]["variables"].append(variable)
+        for place in helpers:
+            nodes[place]["helps"].append(variable)
     joined = {
         (places[source], places[target], port if nodes[places[target]]["head"] is not None else "")
         for source, target, port in links

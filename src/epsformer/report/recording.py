@@ -20,9 +20,9 @@ from epsformer.report.variables import is_midway, read
 MAX_ROWS = 40
 MAX_TOKENS = 8
 MAX_HEADS = 1000  # whose patterns are kept
-MAX_VARIABLES = 300
+MAX_VALUES = 2000  # rows of numbers, for all variables together
 
-_NAME_CHARACTERS = 200_000  # for all row names together
+_NAME_CHARACTERS = 100_000  # for all row names together
 _SCORES = 1 << 24  # to spend on finding the attention blocks that matter
 _LAYERS = 4096
 _MOVES = 64  # blocks of a proof that move a token
@@ -34,7 +34,9 @@ def record(
     """The sample after each of the page's steps and, for a proof, the variants that it shows."""
     moves, stops = page["moves"], [stage["stop"] for stage in page["stages"]]
     tried = _layers_to_try(data.weights, stops)
-    runs = {"sample": _run(data, sample, stops, moves, tried, variables[:MAX_VARIABLES])}
+    rows = np.cumsum([min(len(variable.directions), MAX_ROWS) for variable in variables])
+    kept = variables[: int((rows <= MAX_VALUES).sum())]
+    runs = {"sample": _run(data, sample, stops, moves, tried, kept)}
     for name, x in grid.variants(data, sample).items():
         runs[name] = _run(data, x, [s for s in stops if s <= moves["detect"]], moves, {}, [])
     shown = {state["after"]: state["rows"] for state in runs["sample"]["history"]}

@@ -41,7 +41,7 @@ class Mechanism {
     for (const block of blocks) addPatterns(all, view, block);
   }
 
-  showNode(pane, { name, about, start, stop, attends, head, variables }) {
+  showNode(pane, { name, about, start, stop, attends, head, variables, helps }) {
     const { view } = this;
     add(pane, "h3", name, "name");
     if (head === null) add(pane, "p", about, "aside");
@@ -50,6 +50,7 @@ class Mechanism {
     else if (head !== null) addPatterns(add(pane, "div", "", "patterns"), view, start, head);
     else if (attends) addPatternsAmong(pane, view, blocks);
     this.addLinks(pane, "Computes", variables);
+    this.addLinks(pane, "Works towards", helps);
   }
 
   addLinks(pane, label, variables) {
