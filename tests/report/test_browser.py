@@ -3,14 +3,17 @@
 import numpy as np
 import pytest
 
+import epsformer
 from epsformer.model.certificate import format_bound
-from epsformer.report import notebook_html
+from epsformer.rasp import library
+from epsformer.report import live, notebook_html
 from tests.report.browsers import PHONE, WIDE
 from tests.report.models import (
     HOSTILE,
     model,
     page,
     random_model,
+    stored,
     whole_page,
     with_text,
     without_plots,
@@ -121,6 +124,20 @@ def test_bad_input_gets_a_message_and_loses_nothing(reader):
     assert reader.rows("#result-table") == before
     reader.enter("1e308 -1e308; 0 0")
     assert tab.text_content("#input-error") == "" and tab.text_content("#bound") == "none"
+
+
+def test_a_deflated_token_model_generates_and_shows_its_circuit(reader, monkeypatch):
+    monkeypatch.setattr(live, "_PLAIN", 0)
+    compiled = epsformer.compile(library.induction("a"), vocab="abc", tokens=12, causal=True)
+    html = without_plots(compiled.data)
+    assert isinstance(stored(html, "model"), str)
+    tab = reader.open(html, PHONE)
+    reader.enter("cabc")
+    tab.click("#generate")
+    assert tab.input_value("#input") == "cabc" + "".join(compiled.generate("cabc")) == "cab" * 4
+    tab.click(".node.attends > .name >> nth=0")
+    assert tab.locator("#detail .rows span").all_text_contents() == ["start", *"cab" * 4]
+    assert tab.evaluate(_FAULTS) == []
 
 
 def test_text_stays_text(reader):

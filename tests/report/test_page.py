@@ -83,6 +83,14 @@ def test_a_model_with_damaged_claims_still_has_a_page(claims):
     assert stored(html, "data")["region"]["mesh"] is None and "<h2>The proof" not in html
 
 
+@pytest.mark.parametrize("name", ["circuit", "fit"])
+def test_a_circuit_with_damaged_claims_has_a_page_but_no_diagram(name):
+    assert stored(whole_page(name), "data")["circuit"]["edges"]
+    for claims in {}, {key: [1] for key in model(name).data.claims}:
+        html = without_plots(replace(model(name).data, claims=claims))
+        assert stored(html, "data")["circuit"] is None
+
+
 def test_a_saved_model_gives_the_same_page(tmp_path):
     data = model("sampled").data
     model("sampled").save(tmp_path / "m.safetensors")

@@ -20,12 +20,16 @@ _READABLE = 8  # tokens, in the sample of a model that serves a range of lengths
 
 def compared(data: ModelData) -> ModelData:
     """The model with the function that a page can evaluate: for a fitted black box, the fit."""
-    if data.problem.method != "fit" or data.problem.graph is not None:
-        return data
+    is_fitted = data.problem.method == "fit" and data.problem.graph is None
+    return (fit_of(data) or data) if is_fitted else data
+
+
+def fit_of(data: ModelData) -> ModelData | None:
+    """A `fit` model as a circuit. None if its claims are such as `verify` refuses."""
     try:
         return as_circuit(data)
-    except (LookupError, TypeError, EpsformerError):  # `verify` refuses such claims
-        return data
+    except (LookupError, TypeError, EpsformerError):
+        return None
 
 
 def in_k(problem: Problem, x: Floats) -> NDArray[np.bool_]:

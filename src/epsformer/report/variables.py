@@ -10,6 +10,7 @@ from epsformer.interpret import Variable, circuit
 from epsformer.model.data import ModelData
 from epsformer.report.diagram import diagram
 from epsformer.report.script import Array, plain_list, sparse
+from epsformer.report.target import fit_of
 from epsformer.report.tokens import text
 from epsformer.text import clip
 
@@ -22,7 +23,7 @@ _NAME, _PARENTS = 160, 60
 
 def mechanism(data: ModelData) -> tuple[list[Variable], dict[str, Any] | None]:
     """The variables and the diagram. A grid model has neither, nor do weights that fail a check."""
-    if data.weights.depth > MAX_DEPTH:
+    if data.weights.depth > MAX_DEPTH or (data.problem.method == "fit" and not fit_of(data)):
         return [], None
     try:
         found = circuit(data)
