@@ -51,7 +51,7 @@ function addTable(pane, headings, rows, tokens = range(headings.length)) {
   for (let start = 0; start < tokens.length; start += size) {
     const band = tokens.slice(start, start + size);
     const table = add(pane, "table", "", isBeside ? "tokens" : "tokens stacked");
-    table.style.width = `min(100%, ${(isBeside ? names : 0) + band.length * cell}ch)`;
+    table.style.width = isBeside ? `min(100%, ${names + band.length * cell}ch)` : "100%";
     if (isBeside) add(table, "col").style.width = `${names - 0.5}ch`;
     const head = add(table, "tr");
     if (isBeside) add(head, "th");
