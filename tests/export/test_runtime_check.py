@@ -28,10 +28,11 @@ def test_a_plain_forward_pass_keeps_the_bound_and_a_shifted_one_does_not(name):
     def run(x):
         return reference.forward(model.weights, x, model.outputs)
 
+    figure = "the sampled estimate" if model.certificate.basis == "sampled" else "the bound"
     good = model.check_runtime(run, samples=32)
-    assert good and good.kept and "kept the bound" in str(good)
+    assert good and good.kept and f"kept {figure}" in str(good)
     bad = model.check_runtime(lambda x: run(x) + 2.5 * model.certificate.bound, samples=32)
-    assert not bad and "broke the bound" in str(bad) and bad.error > bad.bound
+    assert not bad and f"broke {figure}" in str(bad) and bad.error > bad.bound
 
 
 def test_a_formula_is_held_to_its_bound_and_not_to_twice_that():

@@ -43,6 +43,7 @@ class RuntimeCheck:
     difference: float  # the largest from the model's own output
     samples: int
     worst: Any = field(repr=False, compare=False)  # the input with the largest error
+    is_estimate: bool = False  # whether the certificate's figure is sampled, and so no bound
 
     @property
     def kept(self) -> bool:
@@ -53,14 +54,15 @@ class RuntimeCheck:
 
     def __str__(self) -> str:
         bound, inputs = format_bound(self.bound), counted(self.samples, "input")
+        bound = f"the sampled estimate {bound}" if self.is_estimate else f"the bound {bound}"
         if self.kept:
             return (
-                f"the runtime kept the bound {bound} on {inputs}: it differs from the model by "
+                f"the runtime kept {bound} on {inputs}: it differs from the model by "
                 f"at most {self.difference:.3g}"
             )
         found = f"its error reaches {self.error:.3g}" if self.error < math.inf else "a wrong value"
         return (
-            f"the runtime broke the bound {bound} on {inputs}: {found}. See whether it computes "
+            f"the runtime broke {bound} on {inputs}: {found}. See whether it computes "
             "in a narrower type than the model's"
         )
 
@@ -81,7 +83,8 @@ def check_runtime(data: ModelData, model: Run, run: Run, samples: int, seed: int
     difference, error = float(max(trial.distances.max() for trial in found)), worst.error
     if problem.norm != "sup" and difference < math.inf:
         error = _integral(problem, np.array([t.distances for t in found]), problem.norm) - bound
-    return RuntimeCheck(bound, max(error, 0.0), difference, len(found), worst.x)
+    is_estimate = data.certificate.basis == "sampled"
+    return RuntimeCheck(bound, max(error, 0.0), difference, len(found), worst.x, is_estimate)
 
 
 class _Trial(NamedTuple):
