@@ -103,6 +103,21 @@ def test_a_formula_is_measured_on_the_same_points(model):
         epsformer.verify(model, "sin(3*x) + 1e-6")
 
 
+def test_a_black_box_is_called_at_the_same_points(model):
+    seen = []
+    found = epsformer.verify(model, lambda x: seen.append(x) or wave(x))
+    np.testing.assert_array_equal(seen, model.data.extras[POINTS])
+    assert found.bound == epsformer.verify(model).bound and found.basis == "sampled"
+    assert not any("as they were saved" in note for note in found.notes)
+    with pytest.raises(CheckError, match="measured"):
+        epsformer.verify(model, lambda x: wave(x) + 1e-6)
+
+
+def test_a_runtime_check_calls_the_figure_an_estimate(model):
+    text = str(model.check_runtime(run(model), samples=8))
+    assert "kept the sampled estimate" in text and "bound" not in text
+
+
 def test_a_forged_file_fails(model):
     data, certificate = model.data, model.certificate
     points, values = data.extras[POINTS], data.extras[VALUES]

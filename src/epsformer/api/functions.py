@@ -20,6 +20,7 @@ from epsformer.problem import Architecture
 from epsformer.problem.reading import with_function
 from epsformer.problem.request import Function, make_request
 from epsformer.problem.values import shown
+from epsformer.program.tokens import is_rasp
 from epsformer.progress import Progress, silent
 
 
@@ -109,7 +110,8 @@ def verify(
     """Derive the certificate anew from the weights of a model or a model file, and return it.
 
     The model is checked against ``function``, a formula, a callable that can be traced or a RASP
-    program, and by default against the function that it stores.
+    program, and by default against the function that it stores. For a fit it may be any callable,
+    which is called at the fresh points, one at a time.
 
     Raises:
         CheckError: naming the stage and block, if the weights do not support the certificate.
@@ -121,6 +123,10 @@ def verify(
     data = model.data if isinstance(model, Model) else file.load(model)
     if function is None:
         return check(data)
+    if data.problem.method == "fit" and callable(function) and not is_rasp(function):
+        from epsformer.api.measuring import measure_again
+
+        return measure_again(data, function)
     given = with_function(data.problem, function, data.format)
     problem = replace(
         data.problem, shorter_graphs=given.shorter_graphs, token_program=given.token_program

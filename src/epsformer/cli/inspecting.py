@@ -68,12 +68,19 @@ def verify(
     reference = None if function is None else split_reference(function)
     target = function if reference is None else load_function(*reference)
     data = loaded.data
-    problem = data.problem if target is None else with_function(data.problem, target, data.format)
+    problem, is_fit = data.problem, data.problem.method == "fit"
+    if target is not None and not (is_fit and callable(target)):  # a black box has no text
+        problem = with_function(problem, target, data.format)
     with progress_bar("verifying"):
         derived = epsformer.verify(loaded, target)
     subject = "the stored function" if function is None else "the function given by --function"
     scope = [("checked", f"the weights, and their distance from {subject}")]
-    if derived.basis != "proved":
+    if is_fit and function is not None:
+        scope = [
+            ("checked", f"the weights, and the fit against {subject}, at the fresh points"),
+            ("not checked", "the function between those points; see the notes"),
+        ]
+    elif derived.basis != "proved":
         scope = [
             ("checked", "the weights, and the figures given what the file says of the function"),
             ("not checked", "the function itself, which is not in the file; see the notes"),

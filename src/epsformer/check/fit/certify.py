@@ -18,7 +18,7 @@ from epsformer.numeric.rational import exact, up
 PROVED, MEASURED = "weights against the fit (proved)", "fit against the function (measured)"
 POINTS, VALUES = "fit.points", "fit.values"
 
-_UNCHECKED = (
+UNCHECKED = (
     "The function is not in the file: its values at the fresh points are taken as they were saved."
 )
 
@@ -72,7 +72,7 @@ def certificate(proved: Certificate, measured: float, count: int, saved: bool) -
         bound=up(exact(proved.bound) + exact(measured)),
         basis="sampled",
         terms={PROVED: proved.bound, MEASURED: measured},
-        notes=(implied, *([_UNCHECKED] if saved else []), *proved.notes),
+        notes=(implied, *([UNCHECKED] if saved else []), *proved.notes),
     )
 
 
