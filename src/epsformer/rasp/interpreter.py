@@ -6,9 +6,11 @@ from functools import reduce
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from epsformer.rasp import selectors as s
 from epsformer.rasp import sequences as q
-from epsformer.rasp.expressions import RASPExpr, Value, in_order, kind_of
+from epsformer.rasp.expressions import RASPExpr, Value, in_order, is_numerical, kind_of
 
 
 def evaluate(expr: RASPExpr, xs: Sequence[Value], causal: bool = False) -> list[Any]:
@@ -29,16 +31,35 @@ def evaluate(expr: RASPExpr, xs: Sequence[Value], causal: bool = False) -> list[
     return done[id(expr)]
 
 
-def mean(values: Sequence[Value]) -> Value:
-    """The mean of numbers, summed from the left, or else the one value that all the others are."""
-    if len(values) > 1 and all(isinstance(value, Real) for value in values):
-        return reduce(operator.add, values, 0) / len(values)
-    if any(value != values[0] for value in values):
+def normal(value: Value) -> Value:
+    """A value as the next step sees it: NumPy's scalars are Python's, and zero has no sign.
+
+    >>> normal((np.True_, -0.0))
+    (True, 0.0)
+    """
+    if isinstance(value, np.generic):
+        value = value.item()
+    if type(value) is tuple:
+        return tuple(map(normal, value))
+    return value + 0.0 if type(value) is float else value
+
+
+def _aggregate(values: Sequence[Value], numerical: bool) -> Value:
+    """The value that they all are, or their mean. A numerical result is always a float."""
+    same = all(value == values[0] for value in values)
+    if all(isinstance(value, Real) for value in values) and (numerical or not same):
+        return reduce(operator.add, values, 0.0) / len(values)
+    if not same and len(values) > 1:
         raise ValueError(f"an Aggregate selected {list(values)}, which have no mean")
     return values[0]
 
 
 def _apply(node: Any, args: list[list[Any]], xs: list[Value]) -> list[Any]:
+    result = _operate(node, args, xs)
+    return result if issubclass(kind_of(node), s.Selector) else list(map(normal, result))
+
+
+def _operate(node: Any, args: list[list[Any]], xs: list[Value]) -> list[Any]:
     n = len(xs)
     match kind := kind_of(node):
         case q.TokensType:
@@ -65,8 +86,9 @@ def _apply(node: Any, args: list[list[Any]], xs: list[Value]) -> list[Any]:
         case s.SelectorWidth:
             return [sum(row) for row in args[0]]
         case s.Aggregate | s.First | s.Last:
-            end = operator.itemgetter(0 if kind is s.First else -1)
-            pick = mean if kind is s.Aggregate else end
-            chosen = ([v for v, on in zip(args[1], row, strict=False) if on] for row in args[0])
-            return [pick(values) if values else node.default for values in chosen]
+            rows = ([v for v, on in zip(args[1], row, strict=False) if on] for row in args[0])
+            chosen = (values or [normal(node.default)] for values in rows)
+            if kind is s.Aggregate:
+                return [_aggregate(values, is_numerical(node)) for values in chosen]
+            return [values[0 if kind is s.First else -1] for values in chosen]
     raise TypeError(f"{type(node).__name__} is not an operation of RASP")

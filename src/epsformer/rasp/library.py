@@ -66,7 +66,7 @@ def fraction(flags: SOp) -> SOp:
     """The mean of ``flags``, or of any numbers, over the tokens so far.
 
     >>> fraction(tokens == "a")("abba")
-    [True, 0.5, 0.3333333333333333, 0.5]
+    [1.0, 0.5, 0.3333333333333333, 0.5]
     """
     return numerical(Aggregate(_SO_FAR, flags, 0)).named("fraction")
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
 from epsformer.program.tokens.limits import MAX_NESTING
+from epsformer.rasp.interpreter import normal
 
 Value = Any
 LARGEST_WHOLE = 2**40  # as a number: sums of such ints are exact in float64
@@ -17,8 +18,8 @@ LARGEST_WHOLE = 2**40  # as a number: sums of such ints are exact in float64
 
 def plain(value: Any, depth: int = 0) -> Value:
     """``value`` in Python's own types."""
-    if isinstance(value, np.generic):
-        value = value.item()
+    if not isinstance(value, tuple):
+        value = normal(value)
     if type(value) in (type(None), bool, float, str):
         return value
     if type(value) is int and value.bit_length() <= 1024:
