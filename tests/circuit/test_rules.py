@@ -15,6 +15,9 @@ from tests.circuit.interpreter import run
 
 MIXES = [LINEAR[name][0] for name in ("matrix", "stencil", "roll", "moving average", "cumsum")]
 NEAR_MISSES = [
+    "w = 2**(x @ x.T)/exp(x[:, :1].T)**2; w @ x/sum(w, axis=1, keepdims=True)",
+    "w = 1/exp(abs(x[:, :1] - x[:, 1:2].T)**2); w @ x/sum(w, axis=1, keepdims=True)",
+    "softmax(-sqrt(sum((x[:, None] - x[None])**2, axis=2))**2, axis=1) @ x",
     "w = exp(x @ x.T); w @ x/(sum(w, axis=1, keepdims=True) + 1)",
     "w = exp(x @ x.T); exp(2*x @ x.T) @ x/sum(w, axis=1, keepdims=True)",
     "w = exp(x @ x.T); tril(w) @ x/sum(w, axis=1, keepdims=True)",
@@ -42,6 +45,14 @@ SUBJECTS = {  # rule -> its parameters, and functions that it applies to or near
             CAUSAL["recurrence"][0],
             "x - x[0]",
             "x[1]*(arange(len(x)) >= 1)[:, None] + x[2]*(arange(len(x)) % 2)[:, None]",
+        ],
+    ),
+    "last_token": (
+        [],
+        [
+            lambda x: np.stack([x[: j + 1].mean(0) for j in range(len(x))]),
+            lambda x: np.stack([x[: j + 1].var(0) * x[: j + 1].max(0) for j in range(len(x))]),
+            "(x - mean(x))*(arange(len(x)) >= len(x) - 2)[:, None]",
         ],
     ),
     "mix_by_picks": ([], MIXES),

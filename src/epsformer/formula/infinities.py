@@ -112,6 +112,9 @@ def _filled(a: Expr, ordinary: Mask, axis: int) -> Expr:
     if not total.any():
         return a
     alike = total.min() == total.max()
+    first = np.unique(ordinary.argmax(axis))
+    if not alike and len(first) == 1:  # as under a causal mask, which must not see a whole line
+        return choose(ordinary, a, make("take", [a], axis=axis, indices=(int(first[0]),)))
     used = ordinary if alike else ordinary & (counts == 1)
     filler = make("sum", [choose(used, a, constant(0.0))], axis=axis)
     return choose(ordinary, a, filler / constant(total.max()) if alike else filler)

@@ -25,7 +25,10 @@ def along(
     forms: NDArray[Any], axis: int, function: Callable[[list[Form]], Sequence[Form]]
 ) -> NDArray[Any]:
     """Replace each line of ``forms`` along ``axis`` by ``function`` of it."""
-    return np.apply_along_axis(lambda line: objects(function(list(line))), axis, forms)
+    once = (slice(None if k == axis or step else 1) for k, step in enumerate(forms.strides))
+    found = np.apply_along_axis(lambda line: objects(function(list(line))), axis, forms[(*once,)])
+    shape = (*forms.shape[:axis], found.shape[axis], *forms.shape[axis + 1 :])
+    return np.broadcast_to(found, shape)  # lines that were broadcast stay so
 
 
 def entrywise(function: Callable[..., Form], *arrays: NDArray[Any]) -> NDArray[Any]:
@@ -111,7 +114,7 @@ def align(algebra: Pairs, arrays: Sequence[Lanes]) -> list[Lanes]:
             if a.is_constant and a.forms.shape[axes[0]] > 1
             for axis, length in enumerate(a.forms.shape)
             if axis != axes[0] and length == algebra.tokens
-            if all(b.is_constant or b.forms.shape[axis] == 1 for b in arrays)
+            if all(b.is_constant or not b.varies(axis) for b in arrays)
         ][:1]
     for a in arrays:  # an axis that an array holds whole can become a token axis only on its own
         held = [] if a.is_constant else [axis for axis in axes if a.varies(axis)]

@@ -39,7 +39,8 @@ class Recorder:
         self.longest = 0  # if not 0: the most computed terms that a new step may read at once
         self.steps: dict[str, Step] = {}
         self.guarded: dict[str, None] = {}  # steps that must be defined, needed or not
-        self.names: list[tuple[str, Form]] = []
+        self.names: list[tuple[str, Form]] = []  # of several for one text, the last that is needed
+        self.equal: list[tuple[Form, Form]] = []  # what rules have replaced, for names to follow
         self._assumed: list[Form] = []
         self._height: dict[str, int] = {}
         self._whole: dict[str, tuple[Form, ...]] = {}  # arguments before long sums were split
@@ -142,7 +143,7 @@ class Recorder:
             self._visit(list(form.terms), order)
         self._pair_twins(order)
         live = len(order)
-        names = [(text, a) for text, a in self.names if a.terms and a.terms.keys() <= order.keys()]
+        names = {text: a for text, a in self.names if a.terms and a.terms.keys() <= order.keys()}
         guards = [name for name in self.guarded if name not in order]
         for name in [name for name in guards if self.steps[name].kind == PAIR]:
             self.source = self.steps[name].source
@@ -172,7 +173,7 @@ class Recorder:
             outputs=tuple(map(renamed, outputs)),
             graph=self.graph,
             facts=tuple(renamed(fact) for fact in self._assumed if fact.terms),
-            names=tuple((text, renamed(form)) for text, form in names),
+            names=tuple((text, renamed(form)) for text, form in names.items()),
         )
 
     def _name(self, op: str, args: Sequence[Form], detail: Any) -> str:

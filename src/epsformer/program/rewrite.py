@@ -6,6 +6,7 @@ from typing import Any
 
 from epsformer.numeric.rational import Q, Span
 from epsformer.program.form import Form
+from epsformer.program.naming import respelled
 from epsformer.program.pairs import Pairs
 from epsformer.program.ranges import find_ranges
 from epsformer.program.region import Region
@@ -79,7 +80,9 @@ def sweep(program: Program, region: Region, make: Callable[[Site], Form]) -> Pro
     for fact in program.facts:
         algebra.assume(fact.substituted(forms))
     algebra.guarded = guarded
-    algebra.names = [(text, form.substituted(forms)) for text, form in program.names]
     algebra.source = len(program.graph.nodes) - 1 if program.graph else 0
     ends = enumerate(program.outputs, len(program.steps))
-    return algebra.finish([visit(index, "output", (form,), None) for index, form in ends])
+    outputs = [visit(index, "output", (form,), None) for index, form in ends]
+    names = ((text, form.substituted(forms)) for text, form in program.names)
+    algebra.names = list(respelled(names, algebra.equal))
+    return algebra.finish(outputs)

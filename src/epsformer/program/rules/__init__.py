@@ -6,6 +6,7 @@ equals the site's step on the whole region. Files name rules, so a rule never ch
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from inspect import signature
 from typing import Any
 
 from epsformer.program.form import Form
@@ -31,7 +32,7 @@ MAX_SWEEPS = 64
 _RULES: tuple[Callable[..., Form], ...] = (
     attention.as_attention,
     *(branches.blend, branches.as_kink, branches.as_sign, branches.factor_branches),
-    causal.early_picks,
+    *(causal.early_picks, causal.last_token),
     *(fusion.fuse, fusion.regroup, fusion.distribute, fusion.split_logarithm),
     meeting.join_branches,
     *(linear.mix_by_picks, linear.mix_by_heads, linear.mix_by_diagonals, linear.scale_mix),
@@ -66,6 +67,10 @@ def _apply(by_site: dict[int, Call], site: Site) -> Form:
         return site.unchanged()
     name, *parameters = by_site[site.index]
     site.require(name in RULES, "the rule is one that this epsformer knows")
+    try:
+        signature(RULES[name]).bind(site, *parameters)
+    except TypeError:
+        raise Inapplicable(f"rule {name} takes {len(parameters)} parameters") from None
     try:
         return RULES[name](site, *parameters)
     except Inapplicable as condition:

@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from epsformer.numeric.rational import Q
 from epsformer.program.form import Form
+from epsformer.program.lines import reduce_line
 from epsformer.program.matrix import Focus, Matrix
 from epsformer.program.pairs import Pairs
 from epsformer.program.rewrite import Inapplicable, Site
-from epsformer.program.steps import POINTWISE, Step
+from epsformer.program.steps import OTHER, POINTWISE, Step
 
 _PRODUCTS = ("product", "select", "square")
+_POOLS = {"mean": "mean", "top": "max", "prod": "prod"}
 
 
 def start(algebra: Pairs, form: Form) -> int:
@@ -52,3 +55,35 @@ def early_picks(site: Site) -> Form:
         if tokens and max(tokens) <= start(algebra, a):
             return algebra.multiply(a, algebra.substitute(b, leaf, "early"))
     raise Inapplicable("one factor is 0 before each token that the other picks")
+
+
+def last_token(site: Site) -> Form:
+    """a · b = a · b[n - 1], if a is 0 before the last token, which sees all the others.
+
+    There a mean is a running sum over n, and any pooling can go token by token.
+    """
+    site.expect("product", "select")
+    algebra, n = site.algebra, site.algebra.tokens
+    site.require(not algebra.kind(*site.args) & OTHER, "the step is one token's")
+
+    def steps(form: Form) -> list[Step]:
+        return [algebra.steps[name] for name in algebra.cone([form], POINTWISE)]
+
+    def at(form: Form, token: int) -> Form:
+        """At the last token, the value that ``form`` has at ``token``."""
+
+        def leaf(value: Form, step: Step) -> Form | None:
+            if step.op not in _POOLS:
+                return None if step.op in POINTWISE else algebra.pick(value, token)
+            [a] = step.args
+            if step.op == "mean" and not any(inner.uniform for inner in steps(a)):
+                return algebra.mix(Matrix.lower(n), a).scaled(Q(1, n))
+            return reduce_line(algebra, _POOLS[step.op], [at(a, k) for k in range(n)])
+
+        return algebra.substitute(form, leaf, ("last", token))
+
+    for a, b in (site.args, site.args[::-1]):
+        if start(algebra, a) == n - 1 and any(step.op in _POOLS for step in steps(b)):
+            algebra.require_positions(n)
+            return algebra.multiply(a, at(b, n - 1))
+    raise Inapplicable("one factor is 0 before the last token, and the other pools the tokens")

@@ -61,7 +61,8 @@ def fuse(site: Site, *groups: Sequence[Any]) -> Form:
             algebra.guarded.pop(name, None)
         source = algebra.source  # a sum is named after the step that reads it
         algebra.source = algebra.steps[names[0]].source if len(names) == 1 else source
-        args[number] += algebra.curve(curve, variable).scaled(scale) - part
+        algebra.equal.append((part, fused := algebra.curve(curve, variable).scaled(scale)))
+        args[number] += fused - part
         algebra.source = source
     return replace(site, args=tuple(args)).unchanged()
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from epsformer.numeric.rational import ONE, Q
-from epsformer.program.curve import EXP
+from epsformer.numeric.rational import ONE, Q, exact
+from epsformer.program.algebra import constant
+from epsformer.program.curve import EXP, Curve
 from epsformer.program.form import Form
 from epsformer.program.matrix import Matrix
 from epsformer.program.pairs import Pairs
@@ -47,8 +48,8 @@ class Kernel:
                 if step.op in ("product", "select", "square"):
                     waiting += [args[0], args[-1]]
                     continue
-                if step.op == "curve" and step.detail == EXP:
-                    self.score += args[0]
+                if (score := _exponent(algebra, form)) is not None:
+                    self.score += score
                     continue
             if algebra.kind(form) == PAIR and (matrix := algebra.matrix(form)):
                 self.weights = times(self.weights, matrix)
@@ -57,8 +58,29 @@ class Kernel:
         return self
 
 
+def _exponent(algebra: Pairs, form: Form, depth: int = 0) -> Form | None:
+    """s, if ``form`` is exp(s), b^t with s = t·log(b), or a power of one of those."""
+    found = algebra.single(form)
+    if not found or found[0] != 1 or depth > MAX_FACTORS:
+        return None
+    step = found[1]
+    if step.op != "other" and step.op != "curve":
+        return None
+    if step.op == "other" or step.detail.name == "power":
+        if (inner := _exponent(algebra, step.args[0], depth + 1)) is None:
+            return None
+        if step.op == "other":
+            return algebra.other(inner)
+        algebra.discharge(form, ())  # a power of a positive number
+        return inner.scaled(exact(step.detail.parameter))
+    if step.detail.name == "base":
+        logarithm = algebra.curve(Curve("log"), constant(exact(step.detail.parameter)))
+        return algebra.multiply(logarithm, step.args[0])
+    return step.args[0] if step.detail == EXP else None
+
+
 def _opens(op: str) -> bool:
-    return op in ("product", "select", "square", "curve")
+    return op in ("product", "select", "square")
 
 
 def summands(algebra: Pairs, form: Form) -> list[Kernel] | None:

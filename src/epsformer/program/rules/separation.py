@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from epsformer.numeric.rational import ONE
 from epsformer.program.algebra import constant
+from epsformer.program.curve import ROOT
 from epsformer.program.form import Form
 from epsformer.program.matrix import Matrix
 from epsformer.program.pairs import Pairs
@@ -45,12 +46,27 @@ def separate(algebra: Pairs, form: Form, depth: int = 0) -> list[Part]:
         if step.op == "pattern":
             parts.append(Part(scale, UNIT, step.detail))
         elif step.op in ("product", "select", "square"):
-            factors = [separate(algebra, arg, depth + 1) for arg in step.args]
+            args = _squared(algebra, step.args[0]) if step.op == "square" else step.args
+            factors = [separate(algebra, arg, depth + 1) for arg in args]
             product = multiplied(algebra, factors[0], factors[-1])
             parts += (part._replace(query=part.query.scaled(pairs[name])) for part in product)
         else:
             raise Inapplicable("the value is a polynomial in the two tokens' values")
     return merged(algebra, parts)
+
+
+def _squared(algebra: Pairs, a: Form) -> tuple[Form, ...]:
+    """One factor whose square is a², or two whose product is: |t|² = t², and sqrt(t)² = t."""
+    found = algebra.single(a)
+    if found and found[0] == 1 and found[1].op == "abs":
+        return found[1].args
+    if found and found[0] == 1 and found[1].detail == ROOT:
+        [t] = found[1].args
+        squares = (c > 0 and algebra.steps[v].op == "square" for v, c in t.terms.items())
+        if t.constant >= 0 and all(squares):
+            algebra.discharge(a, ())
+            return t, UNIT
+    return (a,)
 
 
 def separate_shared(algebra: Pairs, form: Form, depth: int = 0) -> list[Part]:

@@ -15,6 +15,7 @@ from epsformer.program.storage import to_json
 __all__ = ["PASSES", "Rewriter", "Style", "optimise"]
 
 PASSES = [
+    tokens.whole_prefix,
     curves.early,
     pointwise.branches,
     tokens.attention,

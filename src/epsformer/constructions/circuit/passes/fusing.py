@@ -16,14 +16,15 @@ from epsformer.constructions.circuit.passes.variables import (
 )
 from epsformer.numeric.interval import Interval
 from epsformer.numeric.rational import nearest
-from epsformer.program.curve import EXP
+from epsformer.program.algebra import RECIPROCAL
+from epsformer.program.curve import EXP, ROOT
 from epsformer.program.curves.enclosure import plain_range
 from epsformer.program.curves.evaluation import estimates
 from epsformer.program.form import Form
 from epsformer.program.region import Region
 from epsformer.program.rewrite import Inapplicable
 from epsformer.program.rules.fusion import as_expression, behind
-from epsformer.program.steps import Program
+from epsformer.program.steps import PAIR, Program
 
 CURVE = 15.0
 NARROW = {"square": 5.0, "product": 7.0, "curve": CURVE}  # blocks; the other steps are exact
@@ -162,5 +163,9 @@ class Planner:
     def _exponential(self, index: int) -> bool:
         """Whether the step is an exponential, or a multiple of one that is also used alone."""
         step = self.steps[index]
+        if step.kind == PAIR and (step.op == "square" or step.detail == RECIPROCAL):
+            bases = (EXP, ROOT) if step.op == "square" else (EXP,)  # a weight or a score, perhaps
+            if len(step.operands) == 1 and self.steps[step.operands[0]].detail in bases:
+                return True
         shared = self.alone.intersection(step.operands) if step.op == "product" else ()
         return any(self.steps[k].detail == EXP for k in (index, *shared))

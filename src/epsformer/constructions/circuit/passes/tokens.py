@@ -31,7 +31,7 @@ def attention(rewriter: Rewriter, style: Style) -> None:
     names = curve_names(rewriter)
     if (
         style.attends
-        and "exp" in names
+        and names & {"exp", "base"}
         and names & {"power", "log"}
         and rewriter.program.tokens > 1
     ):
@@ -98,6 +98,12 @@ def linear_maps(rewriter: Rewriter, style: Style) -> None:
 def products(rewriter: Rewriter, style: Style) -> None:
     option = ["product_by_means", style.slack] if style.slack else ["product_by_picks"]
     rewriter.apply(["prod"], lambda _: [option], last=True)
+
+
+def whole_prefix(rewriter: Rewriter, style: Style) -> None:
+    """In a loop over x[: j + 1], the last slice is all of x."""
+    if style.causal and rewriter.has("mean", "top", "prod"):
+        rewriter.everywhere(["product", "select"], "last_token")
 
 
 def causal_picks(rewriter: Rewriter, style: Style) -> None:
