@@ -70,6 +70,10 @@ class Weights:
     def depth(self) -> int:
         return self.w_1.shape[0]
 
+    def layers(self) -> dict[int, int]:
+        """For each block that attends, its index in the attention tensors."""
+        return {block: layer for layer, block in enumerate(self.attn_block.tolist())}
+
     def tensors(self) -> dict[str, NDArray[Any]]:
         """The arrays under their names in a file."""
         blocks = {name: getattr(self, field) for field, name in TENSOR_NAMES.items()}

@@ -54,7 +54,7 @@ class Decoder:
 
     def __init__(self, weights: Weights) -> None:
         self._pos, self._causal = weights.pos, weights.causal
-        layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
+        layers = weights.layers()
         self._blocks = []
         for block in range(weights.depth):
             attention = _attention(weights, layers[block]) if block in layers else None

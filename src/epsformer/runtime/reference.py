@@ -48,7 +48,7 @@ def feed_forward(weights: Weights, block: int, z: Array) -> Array:
 
 def states(weights: Weights, x: Array) -> Iterator[Array]:
     """The residual stream (batch, n, D) before the first block and after each one."""
-    layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
+    layers = weights.layers()
     z = embed(weights, x)
     yield z
     for block in range(weights.depth):

@@ -75,7 +75,7 @@ def stream(weights: Weights, x: Array, rules: Rules) -> Iterator[Array]:
     with np.errstate(all="ignore"):  # MPFR sets the processor's flags when it reads a huge float
         z = convert(padded) + convert(weights.pos[: x.shape[1]])
     yield z
-    layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
+    layers = weights.layers()
     feed_forward = _FeedForward(weights, z.reshape(-1, weights.width), rules)
     for block in range(weights.depth):
         if block in layers:

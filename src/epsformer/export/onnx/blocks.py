@@ -37,7 +37,7 @@ class Blocks:
 
     def _unrolled(self, z: str) -> str:
         graph, weights = self.graph, self.weights
-        layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
+        layers = weights.layers()
         for block in range(weights.depth):
             if block in layers:
                 heads = [stacked[layers[block]] for stacked in _attention_weights(weights)]

@@ -32,7 +32,7 @@ def plain_onnx(data: ModelData, gain: float = 1.0) -> bytes:
     weights, problem = _magnified(data.weights, gain), data.problem
     net, tokens, width = _Network(weights), weights.tokens, weights.width
     graph = net.graph
-    layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
+    layers = weights.layers()
     x = graph.reshape("x", -1, tokens * problem.features)
     z = net.linear(x, np.eye(width, problem.features, dtype=graph.dtype) * gain, weights.pos)
     for block in range(weights.depth):
