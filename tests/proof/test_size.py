@@ -8,7 +8,7 @@ import pytest
 
 import epsformer
 from epsformer.check.verify import verify
-from epsformer.constructions import proof, size
+from epsformer.constructions import oversize, proof, size
 from epsformer.errors import EpsformerError
 from tests.proof.cases import CASES, request
 
@@ -66,7 +66,7 @@ def test_require_fit_searches_for_a_request_that_fits(key, value):
 
     problem = request("x", tokens=1, domain=(0, 1), **{key: value})
     with pytest.raises(EpsformerError) as caught:
-        size.require_fit(problem, plan)
+        oversize.require_fit(problem, plan)
     suggested = type(value)(re.search(rf"{key}=(\S+) would fit", str(caught.value))[1])
     assert 0.7 <= plan(replace(problem, **{key: suggested})).depth / size.MAX_DEPTH["proof"] <= 1
 

@@ -34,7 +34,7 @@ def _fit(problem: Problem) -> str:
 
 def _circuit(problem: Problem) -> str:
     """A circuit is named only if one can be planned: a jump, for one, rules it out."""
-    from epsformer.constructions import circuit  # which imports the limits on size
+    from epsformer.constructions import circuit  # slow to load, and seldom needed here
 
     eps = max(problem.eps or _TRIAL_EPS[1], _TRIAL_EPS[0])
     try:

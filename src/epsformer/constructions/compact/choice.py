@@ -16,7 +16,8 @@ from epsformer.constructions.advice import other_method
 from epsformer.constructions.compact.draft import Array
 from epsformer.constructions.compact.quantiser import FINEST, WIDEST_RAMP, Quantiser
 from epsformer.constructions.compact.sizing import VALUES_SHARE, cell_bits, plan_mesh
-from epsformer.constructions.size import MAX_DEPTH, require_fit
+from epsformer.constructions.oversize import require_fit
+from epsformer.constructions.size import MAX_DEPTH
 from epsformer.constructions.tabulate import Tabulator
 from epsformer.errors import EpsformerError
 from epsformer.model.certificate import format_bound

@@ -7,7 +7,8 @@ from epsformer.constructions.compact.draft import Draft
 from epsformer.constructions.compact.entries import Entries, require_within
 from epsformer.constructions.compact.lookup import lookup_blocks
 from epsformer.constructions.compact.readout import read_out, readout_blocks
-from epsformer.constructions.size import require_fit, sized
+from epsformer.constructions.oversize import require_fit
+from epsformer.constructions.size import sized
 from epsformer.errors import InternalError
 from epsformer.model.data import ModelData
 from epsformer.model.plan import Plan

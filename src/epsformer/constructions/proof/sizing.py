@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from epsformer.check.mesh import Cells, Estimate
 from epsformer.check.proof.certify import MAX_COLUMNS
+from epsformer.constructions.oversize import largest_mesh, too_large, two_digits
 from epsformer.constructions.proof.grid import Grid, least_size
 from epsformer.constructions.proof.parameters import (
     CELL_SHARE,
@@ -14,7 +15,7 @@ from epsformer.constructions.proof.parameters import (
     choose_size,
     choose_target,
 )
-from epsformer.constructions.size import largest_mesh, sized, too_large, two_digits
+from epsformer.constructions.size import sized
 from epsformer.constructions.tabulate import NO_JOB, Tabulator
 from epsformer.errors import EpsformerError
 from epsformer.formula.enclose import enclose
