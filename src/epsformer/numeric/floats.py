@@ -40,10 +40,6 @@ def sigmoid(x: Array) -> Array:
     return np.where(x < 0, small, 1.0) / (1 + small)
 
 
-def ndtr(x: Array) -> Array:
-    return 0.5 * erfc(-x / math.sqrt(2))
-
-
 def gelu(x: Array) -> Array:
     return 0.5 * x * erfc(-x / math.sqrt(2))
 
