@@ -5,11 +5,12 @@ import shutil
 import subprocess
 from itertools import product
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from epsformer import EpsformerError
+from epsformer import EpsformerError, named
 from tests.interpret import models
 
 
@@ -88,12 +89,14 @@ def test_the_json_has_what_eap_ig_reads(name, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 def test_graphviz_draws_every_edge_and_keeps_names_as_text(tmp_path):
-    found = models.formula("""named(x*mean(x), 'a"]; <b> &lt; \\\\N')""", "wide").circuit()
+    name = 'a"]; <b> &lt; \\N'
+    found = models.formula(lambda x: named(x * x.mean(), name), "wide").circuit()
     found.save(path := tmp_path / "circuit.dot")
     drawn = json.loads(subprocess.check_output(["dot", "-Tjson", path]))
     names = [node["name"] for node in drawn["objects"]]
-    texts = [op["text"] for node in drawn["objects"] for op in node["_ldraw_"] if "text" in op]
-    assert 'a"]; <b> &lt; \\N' in texts
+    assert (
+        name in ElementTree.fromstring(subprocess.check_output(["dot", "-Tsvg", path])).itertext()
+    )
     assert found.edges == {
         f"{names[e['tail']]}->{names[e['head']]}" + f"<{e['label']}>" * bool(e["label"])
         for e in drawn["edges"]

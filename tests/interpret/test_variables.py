@@ -60,7 +60,7 @@ def test_no_two_values_share_a_name(formula):
     x = np.random.default_rng(0).uniform(-1, 1, (4, 1))
     trace = model.trace(x, by="block")
     for rows in trace.rows:
-        used = [name for name in rows if name != "0" and not name.startswith("fold for")]
+        used = [name for name in rows if name != "0"]
         assert len(set(used)) == len(used)
     if "named" in formula:  # the user's name goes to the user's value
         variable = model.circuit().variables[formula.split("'")[1]]

@@ -53,7 +53,7 @@ def wiring(weights: Weights, features: int, outputs: int) -> Wiring:
     for node, own in zip(nodes[1:], stream.slices[1:], strict=True):
         for place, reads in enumerate(reversed(node.ports.values())):
             heard, hears, kinds = stream.listen(reads, node.time)
-            moving = hears[:, varies[heard]].any(axis=1)[kinds]
+            moving = hears[np.ix_(kinds, varies[heard])].any(axis=1)
             varies[own] |= moving.any() if place else moving
 
     readout = np.eye(outputs, weights.width) if weights.unembed is None else weights.unembed
