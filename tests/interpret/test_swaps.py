@@ -78,6 +78,7 @@ def test_every_length_and_one_donor_for_a_batch():
         x, other = np.random.default_rng(n).uniform(-1, 1, (2, 3, n, 1))
         y = model.intervene(x, {"m": other[0]})
         np.testing.assert_allclose(y, x * other[0].mean(), atol=1e-4)
+        assert model.intervene(x[:0], {"m": other[0]}).shape == (0, n, 1)
 
 
 @pytest.mark.parametrize(

@@ -100,9 +100,9 @@ def _sublayers(
 def _numbers(circuit: Circuit, numbers: Numbers, x: Array, donors: Mapping[str, Array]) -> Array:
     """A name of the user's means a node of the formula, and any other a step of the program."""
     problem = circuit.data.problem
+    if not len(x):
+        return np.zeros((*x.shape[:2], problem.outputs), problem.dtype)
     y = _stream(circuit, x, donors)[..., : problem.outputs]
-    if not len(x) or not donors:
-        return y
     graph = problem.graph_at(x.shape[1])
     assert graph is not None
     nodes = {numbers.input: 0} | {name.text: name.node for name in graph.names}
