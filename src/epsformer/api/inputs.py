@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError, warn
+from epsformer.formula.evaluate import satisfies
 from epsformer.problem import Problem
-from epsformer.problem.domain import satisfies
 from epsformer.problem.text import lengths_text
 from epsformer.problem.values import real_array, shown_point
 

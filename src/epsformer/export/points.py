@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from epsformer.formula.evaluate import satisfies
 from epsformer.problem import Problem
-from epsformer.problem.domain import point_inside, satisfies
+from epsformer.problem.domain import point_inside
 from epsformer.program.tokens import TokenProgram
 
 Array = NDArray[np.float64]

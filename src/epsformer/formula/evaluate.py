@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from epsformer.formula.graph import STRUCTURE, Graph, Node
 from epsformer.formula.walk import batch_last, chunks, matrix_product, rearrange, walk
@@ -39,6 +39,12 @@ def evaluate(graph: Graph, x: ArrayLike) -> Array:
             value = walk(graph, batch_last(x[part]), lambda i, a: compute(graph.nodes[i], a))
             result[part] = np.moveaxis(value, -1, 0)
     return result
+
+
+def satisfies(condition: Graph, x: ArrayLike) -> NDArray[np.bool_]:
+    """(batch,): whether ``condition`` holds, in float64, at each sample of x (batch, n, d)."""
+    holds = evaluate(condition, x) == 1
+    return holds.all(tuple(range(1, holds.ndim)))
 
 
 def curve_of(table: Array) -> Chebyshev:

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from epsformer.formula.evaluate import compute, evaluate
+from epsformer.formula.evaluate import compute, satisfies
 from epsformer.formula.graph import Graph, Node
-from epsformer.formula.influence import Mask
 from epsformer.formula.walk import batch_last, chunks, walk
 from epsformer.numeric.functions import JUMPS, Array
 from epsformer.numeric.interval import quietly
@@ -50,7 +49,7 @@ def probe_points(
         points = _drawn_in(points, condition)
     kinks = _at_kinks(graph, points[:32], count // 6, rng).clip(low, high)
     if condition is not None:
-        kinks = kinks[_holds(condition, kinks)]
+        kinks = kinks[satisfies(condition, kinks)]
     chosen = np.concatenate([points[: count - len(kinks)], kinks]) + 0.0
     distinct = {point.tobytes(): index for index, point in enumerate(chosen)}
     return chosen[list(distinct.values())]
@@ -72,20 +71,14 @@ def _plain(kind: int, low: Array, high: Array, rng: np.random.Generator) -> Arra
     return np.clip(low * (1 - share) + high * share, low, high)
 
 
-def _holds(condition: Graph, points: Array) -> Mask:
-    return (evaluate(condition, points) == 1).all(
-        tuple(range(1, 1 + len(condition.nodes[-1].shape)))
-    )
-
-
 def _drawn_in(points: Array, condition: Graph) -> Array:
     """Those outside K move halfway to the first that is inside, a few times, or are dropped."""
-    inside = _holds(condition, points)
+    inside = satisfies(condition, points)
     if inside.any():
         centre = points[inside.argmax()].copy()
         for _ in range(8):
             points[~inside] = points[~inside] / 2 + centre / 2
-            inside[~inside] = _holds(condition, points[~inside])
+            inside[~inside] = satisfies(condition, points[~inside])
     return points[inside]
 
 

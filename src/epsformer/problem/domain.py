@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epsformer.errors import EpsformerError
-from epsformer.formula.evaluate import evaluate
+from epsformer.formula.evaluate import satisfies
 from epsformer.formula.graph import Graph
 from epsformer.formula.limits import MAX_TOKENS
 from epsformer.problem.limits import MAX_FEATURES, MAX_SAMPLE_VALUES
@@ -94,12 +94,6 @@ def require_representable(lo: Array, hi: Array, dtype: str) -> None:
             f"the domain [{lo.min():g}, {hi.max():g}] is too large for {dtype}, whose largest "
             f"number is {largest:.3g}: rescale the input"
         )
-
-
-def satisfies(condition: Graph, x: Array) -> NDArray[np.bool_]:
-    """(batch,): whether ``condition`` holds, in float64, at each sample of x (batch, n, d)."""
-    with np.errstate(all="ignore"):
-        return (evaluate(condition, x) == 1).reshape(len(x), -1).all(axis=1)
 
 
 def point_inside(lo: Array, hi: Array, condition: Graph | None) -> Array:

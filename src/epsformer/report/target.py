@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from epsformer.check.fit import as_circuit
 from epsformer.errors import EpsformerError
-from epsformer.formula.evaluate import evaluate
+from epsformer.formula.evaluate import evaluate, satisfies
 from epsformer.model.data import ModelData
 from epsformer.problem import Problem, Table
-from epsformer.problem.domain import point_inside, satisfies
+from epsformer.problem.domain import point_inside
 from epsformer.problem.values import real_array
 
 Floats = NDArray[np.float64]
