@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from epsformer.interpret.topology import ends
 from epsformer.model.data import Stage
 from epsformer.text import counted
 
@@ -17,7 +18,6 @@ MAX_NODES = 100
 
 Key = tuple[float, int, int]  # a node's first block, 0 for heads or 1 for units, and its head
 
-_EDGE = re.compile(r"(.+)->(.+?)(?:<([qkv])>)?")
 _COMPONENT = re.compile(r"a(\d+)\.h(\d+)|m(\d+)")
 _ENDS = {"input": (-1, 0, -1), "logits": (float("inf"), 0, -1)}
 _ABOUT = {"input": "The embedded input and its positions.", "logits": "The model's output."}
@@ -27,7 +27,7 @@ def diagram(
     edges: Iterable[str], makers: Sequence[Iterable[str]], stages: Sequence[Stage]
 ) -> dict[str, Any]:
     """``edges`` are named as in EAP-IG. ``makers`` has the nodes that write each variable."""
-    links = sorted(match.groups("") for edge in edges if (match := _EDGE.fullmatch(edge)))
+    links = sorted(map(ends, edges))
     makers = [list(names) or ["input"] for names in makers]
     names = {*_ENDS, *(n for link in links for n in link[:2]), *(n for m in makers for n in m)}
     keys = {name: _key(name) for name in names}
