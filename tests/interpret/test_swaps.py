@@ -20,6 +20,7 @@ FORMULAS = [
     ("r = x[::-1]; a = abs(r); 2*a - x", 1, "r a"),
     ("s = named(sort(x, axis=0), 's'); t = max(s*x); t + s", 1, "s t"),
     ("a = named(x*x, 'a'); a", 1, "a"),
+    ("e = exp(-x); s = 1/(1 + e); s*mean(x)", 1, "s"),
 ]
 
 
@@ -60,6 +61,18 @@ def test_a_step_without_a_name_is_swapped_by_its_expression(architecture):
     both = model.intervene(x, {"mean(x)": a, "s": b})
     np.testing.assert_allclose(both, b * b * a.mean(), atol=1e-4)
     np.testing.assert_array_equal(model.intervene(x, {}), model(x, "reference"))
+
+
+@ARCHITECTURES
+def test_a_marked_value_of_pairs_is_a_variable(architecture):
+    formula = "d = named(abs(x - x.T), 'd'); max(d, axis=1, keepdims=True) - x"
+    model = models.formula(formula, architecture)
+    x, other = np.random.default_rng(0).uniform(-1, 1, (2, 4, 1))
+    variable = model.circuit().variables["d"]
+    held = variable.decode(model.trace(x, by="block").states[variable.block])
+    np.testing.assert_allclose(np.sort(held), np.sort(abs(x - x.T)), atol=1e-4)
+    wanted = swapped(formula, x, {"d": other})["result"]
+    np.testing.assert_allclose(model.intervene(x, {"d": other}), wanted, atol=2e-4)
 
 
 @pytest.mark.parametrize("name", ["sort", "attention", "cone"])
