@@ -128,7 +128,7 @@ def _entry(weights: Weights, features: int) -> tuple[Array, Array, Flags]:
 
 def _nodes(weights: Weights) -> Iterator[_Node]:
     """The heads and the feed-forward layers that write anything."""
-    layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
+    layers = weights.layers()
     size = weights.head_size
     for block in range(weights.depth):
         for head in range(weights.heads * (block in layers)):
