@@ -104,6 +104,12 @@ def _real_request(
         else:
             problem, job = _callable(replace(problem, lipschitz=lipschitz), f, job)
     problem = replace(problem, positions=choose_positions(problem, asked_positions))
+    kept = [name.text for name in problem.graph.names if name.kept] if problem.graph else []
+    if kept and chosen != "circuit":
+        raise EpsformerError(
+            f"method {chosen!r} cannot keep the value named {kept[0]!r} in the stream: drop the "
+            "name, or use method 'circuit'"
+        )
     if problem.graph is not None and chosen in GRID_METHODS:  # a circuit finds poles itself
         require_defined(problem.graph, problem.lo, problem.hi, problem.condition)
     return problem, job
