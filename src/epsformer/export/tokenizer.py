@@ -35,6 +35,16 @@ def spellings(program: TokenProgram) -> list[str]:
     return [*words, next(name for name in names if not can_occur(name))]
 
 
+def require_readable(program: TokenProgram) -> None:
+    """Refuses a token that the tokenizer would drop, or read as several."""
+    for word in map(str, program.vocab if program.spaced else ()):
+        if word.split() != [word]:
+            raise EpsformerError(
+                f"the tokenizer splits text at white space, so it cannot read the token "
+                f"{shown(word)}: rename it, or use to_torch or onnx, which take ids"
+            )
+
+
 def tokenizer_json(program: TokenProgram) -> dict[str, Any]:
     """The contents of tokenizer.json."""
     words = [*spellings(program), UNKNOWN]

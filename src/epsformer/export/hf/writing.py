@@ -13,7 +13,7 @@ from epsformer.export.hf.card import model_card
 from epsformer.export.hf.gpt2 import centred, gpt2
 from epsformer.export.hf.mobilebert import mobilebert
 from epsformer.export.refusals import require_floats
-from epsformer.export.tokenizer import tokenizer_json, tokenizer_settings
+from epsformer.export.tokenizer import require_readable, tokenizer_json, tokenizer_settings
 from epsformer.files import PathLike
 from epsformer.model.data import ModelData
 from epsformer.program.tokens import TokenProgram
@@ -46,6 +46,7 @@ def to_hf(data: ModelData, path: PathLike) -> None:
 
 def _token_files(program: TokenProgram, config: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """The JSON files of a token model. The output None has the start token's id."""
+    require_readable(program)
     ids = dict.fromkeys(("bos_token_id", "eos_token_id", "pad_token_id"), program.start)
     settings = tokenizer_settings(program) | {"tokenizer_class": "PreTrainedTokenizerFast"}
     files = {"tokenizer.json": tokenizer_json(program), "tokenizer_config.json": settings}
