@@ -70,7 +70,7 @@ class Walk:
             self._open(claim["step"], ("table", "linear"))
             for share, (block, _) in enumerate(claim["at"]):
                 feeds[block].append((claim, share))
-        layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
+        layers = weights.layers()
         for block in range(weights.depth):
             if block in layers:
                 with self._blaming(block):
