@@ -99,3 +99,12 @@ def test_damaged_json_is_refused_or_runs(name):
         assert program.region and program.listing()
         assert program.evaluate(program.ids(program.vocab[:1]))
     assert refused > 150
+
+
+@pytest.mark.parametrize("tokens", [4, 16, 100])
+def test_the_tolerance_that_a_refusal_names_works(tokens):
+    options = {"vocab": "abc", "tokens": tokens, "dtype": "float32"}
+    with pytest.raises(EpsformerError, match="only for eps=") as refusal:
+        epsformer.compile(SHARE, **options)
+    eps = float(str(refusal.value).partition("eps=")[2].split()[0])
+    assert epsformer.compile(SHARE, eps=eps, **options).certificate.bound <= eps
