@@ -35,6 +35,14 @@ def test_an_input_that_is_not_covered_is_never_called_proved(reader, name, x, wa
     assert tab.text_content("#bound") == "none" and "proved" not in tab.inner_text("#run")
 
 
+def test_an_output_that_overflows_has_no_small_error(reader):
+    tab = reader.open(page("attention"))
+    x = np.zeros((model("attention").tokens, model("attention").features))
+    x[0, 0] = 1e200
+    reader.enter(x)
+    assert tab.text_content("#error") == "not finite"
+
+
 def test_each_move_of_the_proof_makes_its_point(reader):
     tab = reader.open(page("proof"))
     reader.enter("0.2 0.7")

@@ -83,7 +83,7 @@ def test_outputs_true_values_and_variables_are_pythons(reader, name):
 def test_generating(reader):
     tab = reader.open(render(model("adder").data), PHONE)
     question = f"{10**20 - 1}+{1:020}="
-    reader.enter(question)
+    reader.enter(question.replace("+", " + "))
     tab.click("#one-token")
     assert tab.input_value("#input") == question + "1"
     tab.fill("#input", question)

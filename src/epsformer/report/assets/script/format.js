@@ -32,9 +32,10 @@ function numberText(value, digits) {
   return String(value).length <= Math.min(SHORT, text.length + 1) ? String(value) : text;
 }
 
+/** It has an exponent below 1e-4, as the bound beside it does. */
 function errorText(error) {
   if (!Number.isFinite(error)) return "not finite";
-  return error === 0 || (error >= 1e-3 && error < 1e4)
+  return error === 0 || (error >= 1e-4 && error < 1e4)
     ? String(Number(error.toPrecision(3)))
     : error.toExponential(2).replace(/(e.)(\d)$/, "$10$2");
 }

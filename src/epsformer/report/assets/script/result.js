@@ -42,7 +42,7 @@ function showResult(view) {
   const basis = verdict.limit?.basis ?? page.promise.basis;
   const bound = addFigure(
     figures,
-    basis === "sampled" ? "estimate, not a bound" : isFit ? "bound against the fit" : "bound",
+    verdict.limit && basis === "sampled" ? "estimate, not a bound" : isFit ? "bound against the fit" : "bound",
     "",
   );
   add(bound, "span", verdict.limit?.text ?? "none").id = "bound";

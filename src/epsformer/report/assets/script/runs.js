@@ -48,7 +48,9 @@ class LiveModel {
     const outputs = output.flat();
     const errors = truth
       ?.flat()
-      .flatMap((value, entry) => (Number.isFinite(value) ? [Math.abs(outputs[entry] - value)] : []));
+      .flatMap((value, entry) =>
+        Number.isFinite(value) || !Number.isFinite(outputs[entry]) ? [Math.abs(outputs[entry] - value)] : [],
+      );
     return Object.assign(run, { x, output, standing, truth, error: errors?.length ? largest(errors) : null });
   }
 

@@ -76,13 +76,11 @@ class Tokens extends Numbers {
     return `Type ${lengthsText(this.page, "token")}${spaces}, and press Enter. The vocabulary is: ${this.vocabulary}`;
   }
 
-  /** By characters if every token is one, and otherwise split at white space. */
+  /** By characters if every token is one, and otherwise by words. A space that is no token is passed over. */
   read(text) {
     const { ids } = this.model;
     const apart = text.split(/\s+/).filter(Boolean);
-    const isApart =
-      this.page.tokens.spaced || (!ids.has(" ") && apart.every((word) => [...word].length === 1));
-    const x = isApart ? apart : [...(ids.has(" ") ? text : text.trim())];
+    const x = this.page.tokens.spaced ? apart : [...(ids.has(" ") ? text : apart.join(""))];
     const unknown = x.findIndex((word) => !ids.has(word));
     if (unknown >= 0) throw new BadInput(`Unknown token ${quoted(x[unknown])} at position ${unknown}.`);
     if (!this.page.lengths.includes(x.length))
