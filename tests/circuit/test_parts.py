@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 from flint import arb, arb_series
 
-from epsformer.check.circuit import series
+from epsformer.check.circuit.folds import upper
 from epsformer.check.circuit.rounding import Arithmetic, Load
 from epsformer.errors import CheckError
 from epsformer.numeric.functions import FUNCTIONS
 from epsformer.numeric.rational import Span, exact, up
 from epsformer.program.curve import Curve
 from epsformer.program.curves import primitives
+from epsformer.program.curves.cover import precise
 from epsformer.program.lines import comparators
 from tests.circuit.oracle import MP, NAMES
 
@@ -37,7 +38,7 @@ CURVES[Curve("base", 0.3)] = lambda t: 0.3**t
 def test_taylor_coefficients_match_mpmath(curve):
     checked = 0
     for centre in (-1.75, -0.375, 0.25, 1.5):
-        with series.precise():
+        with precise():
             terms = primitives.series(curve, arb_series([centre, 0.5], prec=4))
         if terms is not None:
             wanted = MP.taylor(lambda s, c=centre: CURVES[curve](c + s / 2), 0, 3)
@@ -50,11 +51,11 @@ def test_taylor_coefficients_match_mpmath(curve):
 
 def test_a_ball_too_long_for_a_fraction_is_never_written_out():
     """FLINT would end the process, or fill the memory."""
-    with series.precise():
-        assert series.upper(arb(0)) == 0 < series.upper(arb(-1e30).exp()) < exact(5e-324)
+    with precise():
+        assert upper(arb(0)) == 0 < upper(arb(-1e30).exp()) < exact(5e-324)
         for ball in (arb(1e30).exp(), arb("nan"), arb("inf")):
             with pytest.raises(CheckError, match="overflow"):
-                series.upper(ball)
+                upper(ball)
 
 
 def test_slop_covers_every_order_of_summation():

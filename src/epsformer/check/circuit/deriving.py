@@ -75,7 +75,7 @@ def inspect(data: ModelData) -> tuple[Program, Findings]:
 
 def derive(data: ModelData) -> Certificate:
     """The certificate that the weights support, if they support every claim."""
-    return certificate(data.problem, *inspect(data))
+    return certificate(data.problem, inspect(data)[1])
 
 
 def listing(data: ModelData) -> list[str]:
@@ -83,7 +83,7 @@ def listing(data: ModelData) -> list[str]:
     return words.listing(program_of(data)[0])
 
 
-def certificate(problem: Problem, program: Program, found: Findings, slack: Q = ONE) -> Certificate:
+def certificate(problem: Problem, found: Findings, slack: Q = ONE) -> Certificate:
     """The worst output's error, times ``slack``."""
     worst = max((output.error for output in found.outputs), key=lambda error: error.total)
     worst = worst.scaled(slack).rounded_up()

@@ -12,12 +12,14 @@ from typing import Any
 from flint import arb
 
 from epsformer.check.circuit.ramps import heights
-from epsformer.check.circuit.series import upper
+from epsformer.check.circuit.rounding import OutOfRangeError
 from epsformer.check.circuit.tape import Tape, Write
 from epsformer.check.circuit.value import Error, Outcome, Value
 from epsformer.errors import CheckError
 from epsformer.numeric.rational import ZERO, Q, Span, exact
 from epsformer.program.form import Form
+
+_VAST = arb(2) ** 2048  # it and its inverse lie far beyond the floats
 
 
 @dataclass(frozen=True)
@@ -120,3 +122,11 @@ def reflect(tape: Tape, claim: Any, name: str, a: Value) -> tuple[Value, Error]:
     reduced = Value(chain.start + tape.form(chain.scratch), chain.span, Error())
     del tape.rows[chain.scratch]
     return reduced, Error.of(rounding=slip)
+
+
+def upper(ball: arb) -> Q:
+    """A bound on the size of a ball. Arb's exponents can be too long for any fraction."""
+    size = ball.abs_upper()
+    if not size < _VAST * _VAST:
+        raise OutOfRangeError("a spline's values overflow")
+    return (1 / _VAST if 0 < size * _VAST < 1 else size).fmpq()

@@ -32,7 +32,7 @@ class Machine:
     def __init__(self, weights: Weights, region: Region) -> None:
         self.weights = weights
         self.arithmetic = Arithmetic(weights.pos.dtype.name)
-        self.layers = {block: layer for layer, block in enumerate(weights.attn_block.tolist())}
+        self.layers = weights.layers()
         self.seen_units = np.zeros(weights.b_1.shape, bool)
         self.seen_values = np.zeros(weights.b_q.shape, bool)  # by channel
         self.seen_scores = np.zeros(weights.b_q.shape, bool)

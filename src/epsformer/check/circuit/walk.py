@@ -8,7 +8,6 @@ from epsformer.check.circuit import folds, heads, kinks
 from epsformer.check.circuit.cases import Cases
 from epsformer.check.circuit.finishing import finish
 from epsformer.check.circuit.machine import Machine, index
-from epsformer.check.circuit.series import precise
 from epsformer.check.circuit.spline import spline
 from epsformer.check.circuit.tape import Tape
 from epsformer.check.circuit.value import Error, Outcome, Value
@@ -16,6 +15,7 @@ from epsformer.errors import CheckError
 from epsformer.model.certificate import format_bound
 from epsformer.model.weights import Weights
 from epsformer.numeric.rational import ONE, Q, Span, exact, up
+from epsformer.program.curves.cover import precise
 from epsformer.program.form import Form
 from epsformer.program.ranges import Ranges
 from epsformer.program.region import Region

@@ -135,7 +135,7 @@ class Attempt:
         return ModelData(
             problem=replace(problem, positions=bool(weights.pos.any())),
             weights=weights,
-            certificate=certificate(problem, self.program, found, SLACK),
+            certificate=certificate(problem, found, SLACK),
             stages=assembly.stages(),
             labels=assembly.labels(),
             claims={"program": to_json(self.program), "log": self.log}
