@@ -46,7 +46,9 @@ def _value(op, detail, args, x):
         case "mean" | "top" | "prod":
             return {"mean": np.mean, "top": np.max, "prod": np.prod}[op](own[0])
         case "total" | "peak":
-            return {"total": np.sum, "peak": np.max}[op](args[0], axis=1, keepdims=True)
+            return {"total": np.sum, "mean": np.mean, "peak": np.max}[detail or op](
+                args[0], axis=1, keepdims=True
+            )
         case "mix":
             return detail.floats()[:n, :n] @ own[0]
         case "sort":

@@ -109,6 +109,24 @@ def test_other_pair_functions_use_every_head():
     assert model.weights.w_v[0].any(axis=1).all() and len(model.weights.attn_block) == 2
 
 
+def test_heads_that_leave_out_different_faint_tokens_do_not_cancel():
+    """The difference is 8.7e11 at some inputs, and both heads give the same."""
+    formula = (
+        "w = exp(x*x.T - 410*(1 - eye(3))); u = w*[[1, 1, 0], [0, 1, 1], [1, 0, 1]]; "
+        "1e190*sum(w/sum(w, axis=1)[:, None]*x.T - u/sum(u, axis=1)[:, None]*x.T, axis=1)"
+    )
+    with pytest.raises(epsformer.EpsformerError, match="rounding floor"):
+        build(formula, 3)
+
+
+@pytest.mark.parametrize("architecture", ["narrow", "wide"])
+@pytest.mark.parametrize(
+    "f", [lambda x: x @ x.T @ x / len(x), lambda x: ((x - x.T) ** 2).mean(axis=1, keepdims=True)]
+)
+def test_a_mean_of_a_polynomial_in_two_tokens_serves_every_length(f, architecture):
+    check(build(f, range(1, 6), 1, architecture, 1e-3), f)
+
+
 def test_means_and_extremes_serve_every_length():
     def f(x):
         c = x - x.mean()

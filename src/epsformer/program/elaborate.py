@@ -25,16 +25,19 @@ MAX_ENTRIES = 500_000  # that one token holds, in all the graph's arrays togethe
 MAX_NAMES = 4_096  # entries of named arrays, beyond which only those that must be kept get names
 
 
-def elaborate(graph: Graph, condition: Graph | None = None) -> Program:
-    """The program that computes ``graph``, with the comparisons of ``condition`` as facts."""
+def elaborate(graph: Graph, condition: Graph | None = None, *, means: bool = False) -> Program:
+    """The program that computes ``graph``, with the comparisons of ``condition`` as facts.
+
+    With ``means``, a sum over the other token is n times a mean, as one over the tokens always is.
+    """
     algebra = Pairs(graph.tokens, graph)
     if condition is not None:
-        arrays = _Elaboration(algebra).run(condition)
+        arrays = _Elaboration(algebra, means).run(condition)
         for smaller, larger in comparisons(condition):
             for gap in combine(algebra, Form.__sub__, arrays[larger], arrays[smaller]).forms.flat:
                 algebra.assume(gap)
         algebra.guarded.clear()
-    result = _Elaboration(algebra).run(graph)[-1]
+    result = _Elaboration(algebra, means).run(graph)[-1]
     return algebra.finish(list(result.placed(algebra, (0,)).forms[0]))
 
 
@@ -47,7 +50,8 @@ def require_room(entries: int) -> None:
 
 
 class _Elaboration:
-    def __init__(self, algebra: Pairs) -> None:
+    def __init__(self, algebra: Pairs, means: bool) -> None:
+        self.means = means
         self.algebra, self.tokens, self.entries = algebra, algebra.tokens, 0
         self.pointwise: dict[str, Callable[..., Form]] = {
             "add": Form.__add__,
@@ -83,7 +87,7 @@ class _Elaboration:
     def _named(self, a: Lanes, name: Name) -> Lanes:
         if not name.kept and (a.is_constant or len(self.algebra.names) + a.forms.size > MAX_NAMES):
             return a
-        a = a.placed(self.algebra, a.axes)
+        a = a.placed(self.algebra, a.axes[:1] if name.kept else a.axes)  # no row holds a pair
         forms = list(a.forms.flat)
         texts = [name.text + f"[{k}]" * (len(forms) > 1) for k in range(len(forms))]
         if name.kept:
@@ -149,7 +153,9 @@ class _Elaboration:
         if axis in a.axes and (op != "prod" or len(a.axes) == 1):
             paired = len(a.axes) == 2
             top = algebra.peak if paired else algebra.top
-            add = algebra.sum_over_others if paired else lambda v: algebra.mean(v).scaled(count)
+            mean = partial(algebra.sum_over_others, mean=True) if paired else algebra.mean
+            whole = paired and not self.means
+            add = algebra.sum_over_others if whole else lambda v: mean(v).scaled(count)
             across: dict[str, Callable[[Form], Form]] = {
                 "sum": add,
                 "mean": lambda v: add(v).scaled(1 / count),

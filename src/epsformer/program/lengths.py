@@ -4,7 +4,7 @@ On m tokens a program means this: its tables and matrices are cut to their first
 sums and extremes run over m tokens. A pick of a later token is arbitrary, so must not matter.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from epsformer.errors import EpsformerError
@@ -43,10 +43,22 @@ class _Entries(Pairs):
         return constant(ONE) if curve == EXP and a == Form() else super().curve(curve, a)
 
 
-def require_one_program(program: Program, graphs: Iterable[Graph]) -> None:
-    """Refuse unless ``program``, just as it was elaborated, means each of the shorter graphs."""
+def one_program(longest: Graph, graphs: Sequence[Graph]) -> Program:
+    """The program of ``longest``, elaborated so that it means each of the shorter graphs too."""
+    try:
+        return _compared(longest, graphs, means=False)
+    except _Differs:
+        return _compared(longest, graphs, means=True)
+
+
+class _Differs(EpsformerError):
+    pass
+
+
+def _compared(longest: Graph, graphs: Sequence[Graph], *, means: bool) -> Program:
+    program = elaborate(longest, means=means)
     for graph in graphs:
-        length, own = graph.tokens, elaborate(graph)
+        length, own = graph.tokens, elaborate(graph, means=means)
         if to_json(_cut(program, length), whole=True) == to_json(own, whole=True):
             continue
         work = sum(length ** step.kind.bit_count() for p in (program, own) for step in p.steps)
@@ -54,12 +66,13 @@ def require_one_program(program: Program, graphs: Iterable[Graph]) -> None:
         if work > MAX_UNROLLED or _unroll(algebra, program, length) != _unroll(
             algebra, own, length
         ):
-            raise EpsformerError(
+            raise _Differs(
                 f"the function on {length} token{'s' * (length > 1)} could not be shown to be the "
                 f"program that it is on {program.tokens}, so one model cannot serve both. It may "
                 "use the number of tokens, as sum(x), len(x) and x[-1] do; use means, extremes or "
                 "causal operations, or give one length"
             )
+    return program
 
 
 def _arbitrary(algebra: Pairs, index: int) -> Form:
@@ -119,5 +132,5 @@ def _entry(
     if op == "sort":
         return lines.sort_line(algebra, line)[j]
     return lines.reduce_line(
-        algebra, {"total": "sum", "peak": "max", "top": "max"}.get(op, op), line
+        algebra, {"total": detail or "sum", "peak": "max", "top": "max"}.get(op, op), line
     )

@@ -9,6 +9,7 @@ from epsformer.program.curve import ROOT, Curve
 from epsformer.program.form import Form
 from epsformer.program.listing import bracketed, form_text, step_text
 from epsformer.program.steps import Program, Step
+from epsformer.text import clip
 
 LONGEST = 64  # characters of an operand; a longer one is named by its sub-expression
 _USUAL = {ROOT: "sqrt({})", Curve("power", -0.5): "1/sqrt({})"}
@@ -62,7 +63,7 @@ class Names:
     def _operand(self, index: int) -> str:
         text = self.steps[index]
         if len(text) > LONGEST:
-            return f"<within {self.program.name(index)[:LONGEST]}>"
+            return f"<within {clip(self.program.name(index), LONGEST)}>"
         return bracketed(text) if " " in text else text
 
     def _step(self, step: Step) -> str:

@@ -62,7 +62,7 @@ class Pairs(Algebra):
             case "mean" | "top" | "positive" | "where" | "other" | "peak":
                 return getattr(self, op)(*args)
             case "total":
-                return self.sum_over_others(*args)
+                return self.sum_over_others(args[0], mean=detail == "mean")
         return self.record(op, *args, detail=detail)
 
     def record(self, op: str, *args: Form, detail: Any = None) -> Form:
@@ -178,24 +178,26 @@ class Pairs(Algebra):
 
         return self.substitute(form, leaf, token)
 
-    def sum_over_others(self, a: Form) -> Form:
-        """Σ_i a(j, i). A constant matrix times the other token's value is a linear map."""
+    def sum_over_others(self, a: Form, *, mean: bool = False) -> Form:
+        """Σ_i a(j, i), or its mean. A matrix times the other token's value is a linear map."""
         rest, parts = {}, []
         if (plain := a - self.part(a, PAIR)) != Form():
             keys = self.part(plain, OTHER)
-            parts.append((Q(self.count), plain - keys + self.mean(self.swap(keys))))
+            parts.append(
+                (ONE if mean else Q(self.count), plain - keys + self.mean(self.swap(keys)))
+            )
         for name, c in self.part(a, PAIR).terms.items():
             step = self.steps[name]
             pair = step.args if step.op == "product" else (Form.of(name), constant(ONE))
             for x, y in (pair, pair[::-1]):
                 if not self.kind(y) & OWN and (matrix := self.matrix(x)):
-                    parts.append((c, self.mix(matrix, self.swap(y))))
+                    parts.append((c / self.count if mean else c, self.mix(matrix, self.swap(y))))
                     break
             else:
                 rest[name] = c
         if rest:
             scale, unit = self.normalise(Form(rest))
-            parts.append((scale, self.record("total", unit)))
+            parts.append((scale, self.record("total", unit, detail="mean" if mean else None)))
         return Form.combine(parts)
 
     def peak(self, a: Form) -> Form:

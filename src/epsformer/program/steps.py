@@ -31,7 +31,8 @@ A circuit has a gadget for each of those. The following have none, so rules must
 ``mix``         Σ_i ``detail``[j, i] · a(i), for a constant `Matrix`
 ``other``       a(i)
 ``pattern``     entry (j, i) of the constant `Matrix` ``detail``
-``total, peak`` the sum and the maximum over i of a value of pairs
+``total``       Σ_i a(j, i), or the mean over i if ``detail`` is "mean"
+``peak``        max_i a(j, i)
 ==============  =========================================================================
 """
 

@@ -15,7 +15,7 @@ from epsformer.numeric.rational import ONE, Q, up
 from epsformer.problem import Problem
 from epsformer.program import listing as words
 from epsformer.program.elaborate import elaborate
-from epsformer.program.lengths import require_one_program
+from epsformer.program.lengths import one_program
 from epsformer.program.ranges import find_ranges
 from epsformer.program.region import Region
 from epsformer.program.rewrite import UNBUILT, Inapplicable
@@ -32,11 +32,11 @@ def region_of(problem: Problem) -> Region:
 def specification(problem: Problem) -> Program:
     """The function as a program, which is shown to mean it at every length."""
     assert problem.graph is not None
-    program = elaborate(problem.graph, problem.condition)
     if len(problem.shorter_graphs) != len(problem.shorter) or (problem.shorter and problem.where):
         raise CheckError("a range of lengths needs the function at each, and no condition")
-    require_one_program(program, problem.shorter_graphs)
-    return program
+    if problem.shorter:
+        return one_program(problem.graph, problem.shorter_graphs)
+    return elaborate(problem.graph, problem.condition)
 
 
 def program_of(data: ModelData) -> tuple[Program, Any]:

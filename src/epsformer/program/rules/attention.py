@@ -102,7 +102,8 @@ def _quotient(site: Site, above: Kernel, below: Kernel) -> Form:
         mean = algebra.attend(focus, value, channels)
         if faint:
             radius = site.spans(value)[0].width * algebra.tokens / 2**500
-            mean += site.remainder(radius, algebra.signature(mean), algebra.signature(below.score))
+            left_out = algebra.signature(below.score), weights.name if weights else None
+            mean += site.remainder(radius, algebra.signature(mean), *left_out)
         result += algebra.multiply(query, mean)
     power = above.power - below.power
     scale = above.scale / below.scale * (Q(algebra.count) ** power if power else 1)

@@ -93,7 +93,7 @@ def summands(algebra: Pairs, form: Form) -> list[Kernel] | None:
         summand = step.args[0] if step.op == "total" else algebra.other(step.args[0])
         assert not summand.constant, "the normal form of a sum leaves its constant outside"
         for name in sorted(summand.terms):
-            kernel = Kernel(c * summand.terms[name], -(step.op == "mean"))
+            kernel = Kernel(c * summand.terms[name], -("mean" in (step.op, step.detail)))
             kernel.weights = step.detail if step.op == "mix" else None
             kernels.append(kernel.absorb(algebra, Form.of(name)))
     return kernels

@@ -22,7 +22,8 @@ def product_by_picks(site: Site) -> Form:
 def product_by_means(site: Site, slack: float) -> Form:
     """Π a from means alone, which needs no positions. See `token_product`."""
     site.expect("prod")
-    site.require(slack > 0 and site.algebra.count, "the slack is positive")
+    positive = type(slack) in (int, float) and slack > 0
+    site.require(positive and site.algebra.count, "the slack is positive")
     return token_product(site.algebra, site.args[0], site.spans(site.args[0])[0], exact(slack))
 
 

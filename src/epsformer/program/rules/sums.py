@@ -1,6 +1,6 @@
 """Sums and extremes over the other token, and long sums."""
 
-from epsformer.numeric.rational import Q
+from epsformer.numeric.rational import ONE, Q
 from epsformer.program.algebra import total
 from epsformer.program.form import Form
 from epsformer.program.lines import reduce_line
@@ -20,6 +20,8 @@ def unroll(site: Site) -> Form:
     if algebra.varying:
         masked = all(start(algebra, column) >= i for i, column in enumerate(columns))
         algebra.require_any_length(masked and (site.op == "total" or columns[0] == Form()))
+    if site.detail == "mean":
+        return total(columns).scaled(Q(1, algebra.count))
     return reduce_line(algebra, "sum" if site.op == "total" else "max", columns)
 
 
@@ -28,8 +30,11 @@ def separate_sum(site: Site) -> Form:
     site.expect("total")
     algebra, terms = site.algebra, []
     for query, key, matrix in separate(algebra, site.args[0]):
-        pooled = algebra.mix(matrix, key) if matrix else algebra.mean(key).scaled(Q(algebra.count))
-        terms.append(algebra.multiply(query, pooled))
+        pooled = algebra.mix(matrix, key) if matrix else algebra.mean(key)
+        power = (matrix is None) - (site.detail == "mean")  # of n
+        terms.append(
+            algebra.multiply(query, pooled).scaled(Q(algebra.count) ** power if power else ONE)
+        )
     return total(terms)
 
 

@@ -117,7 +117,7 @@ def add_squares(
     blocks = plan_folds(terms, tolerance, kit.room)
     rest = sum(w * fold.w * fold.w / 2 for w, fold in zip(weights, blocks[-1], strict=True))
     moves: list[Feed] = []
-    words = (f"fold for {kit.subject}", f"scratch second fold for {kit.subject}")
+    words = (f"fold for {kit.subject}", f"fold for {kit.subject} (second)")
     labels: dict[int, str] = dict(zip(scratch, words, strict=False))
     for folds in blocks:
         groups = [
