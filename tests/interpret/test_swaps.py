@@ -70,7 +70,7 @@ def test_a_marked_value_of_pairs_is_a_variable(architecture):
     x, other = np.random.default_rng(0).uniform(-1, 1, (2, 4, 1))
     variable = model.circuit().variables["d"]
     held = variable.decode(model.trace(x, by="block").states[variable.block])
-    np.testing.assert_allclose(np.sort(held), np.sort(abs(x - x.T)), atol=1e-4)
+    np.testing.assert_allclose(held, abs(x - x.T), atol=1e-4)
     wanted = swapped(formula, x, {"d": other})["result"]
     np.testing.assert_allclose(model.intervene(x, {"d": other}), wanted, atol=2e-4)
 

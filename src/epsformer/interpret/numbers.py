@@ -53,7 +53,7 @@ class Numbers:
 
     def _entries(self) -> Iterator[Entry]:
         holdings = self._holdings
-        for whole, lanes in _arrays(self.program, self._names).items():
+        for whole, lanes in _arrays(self.program, self._names.input).items():
             lanes = {text: form for text, form in lanes.items() if holdings.place([form])}
             together = holdings.place(list(lanes.values()))
             parts = [(whole, lanes.values())] if together else [(t, [f]) for t, f in lanes.items()]
@@ -97,23 +97,14 @@ class Numbers:
         return [self._owners[step] for step in steps if step in self._owners]
 
 
-def _arrays(program: Program, names: Names) -> dict[str, dict[str, Form]]:
-    """The input and each array that the user has named, lane by lane.
-
-    A marked value of pairs of tokens is held as a step for each other token.
-    """
-    entry, given = names.input, dict(program.names)
+def _arrays(program: Program, entry: str) -> dict[str, dict[str, Form]]:
+    """The input and each array that the user has named, lane by lane."""
     assert program.graph is not None
     texts = {name.text for name in program.graph.names}
     inputs = [(s.detail, k) for k, s in enumerate(program.steps[: program.live]) if s.op == "input"]
     arrays: dict[str, dict[str, Form]] = defaultdict(dict)
     arrays[entry] = {f"{entry}[{feature}]": Form.of(step) for feature, step in sorted(inputs)}
-    lanes = [(text, text, form) for text, form in program.names] + [
-        (step.detail, names.steps[index], Form.of(index))
-        for index, step in enumerate(program.steps[: program.live])
-        if step.op == "sum" and step.detail is not None and step.detail not in given
-    ]
-    for text, name, form in lanes:
+    for text, form in program.names:
         lane = None if text in texts else _LANE.fullmatch(text)
-        arrays[lane[1] if lane else text][name] = form
+        arrays[lane[1] if lane else text][text] = form
     return arrays
