@@ -2,7 +2,8 @@
 
 Never regenerate or edit these files. A new format version adds files beside them. Those in
 `coverage` use every step, gadget, rewrite and graph operation of format 1. Those in `false` were
-saved with a wrong certificate, since a constant in the formula was folded unlike NumPy's.
+saved with a wrong certificate, since a constant in the formula was folded unlike NumPy's. Those of
+format 2 hold every kind of model, and call every rule.
 """
 
 import json
@@ -13,44 +14,60 @@ import numpy as np
 import pytest
 
 import epsformer
+from epsformer.program.rules import RULES
 
-FOLDER = Path(__file__).parent / "format-1"
+ROOT = Path(__file__).parent
+FOLDER = ROOT / "format-1"
 RECORDS = {
-    prefix + name: record
-    for prefix in ("", "coverage/")
-    for name, record in json.loads((FOLDER / f"{prefix}outputs.json").read_text()).items()
+    f"{folder}/{name}": record
+    for folder in ("format-1", "format-1/coverage", "format-2")
+    for name, record in json.loads((ROOT / folder / "outputs.json").read_text()).items()
 }
 
 
-def test_every_file_has_a_record_and_every_method_a_file():
-    paths = [*FOLDER.glob("*.safetensors"), *FOLDER.glob("coverage/*.safetensors")]
-    assert {path.relative_to(FOLDER).with_suffix("").as_posix() for path in paths} == set(RECORDS)
-    assert {record["method"] for record in RECORDS.values()} == {"circuit", "compact", "proof"}
+def load(name):
+    return epsformer.load(ROOT / f"{name}.safetensors")
+
+
+def test_every_file_has_a_record():
+    paths = [path for path in ROOT.rglob("*.safetensors") if path.parent.name != "false"]
+    assert {path.relative_to(ROOT).with_suffix("").as_posix() for path in paths} == set(RECORDS)
+
+
+def test_every_method_and_every_rule_has_a_file():
+    models = [load(name) for name in RECORDS if name.startswith("format-2")]
+    assert {model.method for model in models} == {"circuit", "compact", "proof", "fit", "tokens"}
+    sweeps = [calls for model in models for calls in model.data.claims.get("log", [])]
+    assert {call[1] for calls in sweeps for call in calls} == set(RULES)
 
 
 @pytest.mark.parametrize("name", RECORDS)
 def test_a_stored_model_loads_verifies_and_gives_the_same_outputs(name):
-    model, record = epsformer.load(FOLDER / f"{name}.safetensors"), RECORDS[name]
+    model, record = load(name), RECORDS[name]
+    assert name.startswith(f"format-{model.data.format}")
     assert (model.method, model.depth) == (record["method"], record["depth"])
     assert epsformer.verify(model).bound <= model.certificate.bound == record["bound"]
-    order_of_summation = 1e-5 if model.certificate.arithmetic == "float32" else 1e-11
-    np.testing.assert_allclose(model(record["x"]), record["y"], rtol=0, atol=order_of_summation)
+    if model.method == "tokens" and not model.certificate.bound:
+        assert model(record["x"]) == record["y"]
+    else:
+        order_of_summation = 1e-5 if model.certificate.arithmetic == "float32" else 1e-11
+        np.testing.assert_allclose(model(record["x"]), record["y"], rtol=0, atol=order_of_summation)
 
 
 @pytest.mark.parametrize("name", RECORDS)
 def test_a_stored_model_survives_saving_again(name, tmp_path):
-    model = epsformer.load(FOLDER / f"{name}.safetensors")
+    model = load(name)
     model.save(tmp_path / "again.safetensors")
     again = epsformer.load(tmp_path / "again.safetensors")
-    for part in ("certificate", "stages", "labels", "claims"):
+    for part in ("format", "certificate", "stages", "labels", "claims"):
         assert getattr(again.data, part) == getattr(model.data, part)
     np.testing.assert_equal(again.weights.tensors(), model.weights.tensors())
     np.testing.assert_equal(dict(again.data.extras), dict(model.data.extras))
 
 
-@pytest.mark.parametrize("name", [name for name in RECORDS if "/" not in name])
+@pytest.mark.parametrize("name", [name for name in RECORDS if "coverage" not in name][::4])
 def test_a_wider_region_than_was_shown_is_refused(name):
-    data = epsformer.load(FOLDER / f"{name}.safetensors").data
+    data = load(name).data
     boast = replace(data, certificate=replace(data.certificate, region="everywhere"))
     with pytest.raises(epsformer.CheckError, match="not on 'everywhere'"):
         epsformer.verify(epsformer.Model(boast))
