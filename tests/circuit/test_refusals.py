@@ -72,7 +72,7 @@ def test_refusal_names_the_cause(name):
     [
         Case("x**2", eps=1e-300),
         Case("sin(x)", eps=1e-9, options={"dtype": "float32"}),
-        Case("sqrt(x*x + 0*x)", eps=1e-10),
+        Case("hypot(x[:, :1], x[:, 1:])", 1, 2, eps=1e-10),
     ],
 )
 def test_the_stated_floor_compiles(case):

@@ -16,9 +16,16 @@ Key = tuple[tuple[Any, Q], ...]
 """A linear form up to a factor. The empty one is the variable of a constant."""
 
 
+class _Key(tuple[tuple[Any, Q], ...]):
+    """Hashing a rational is slow, so only the ends count."""
+
+    def __hash__(self) -> int:
+        return hash((self[0][0], self[-1][0], int(self[-1][1].p)) if self else ())
+
+
 def key(form: Form) -> Key:
     terms = sorted(form.terms.items())
-    return tuple((v, c / terms[0][1]) for v, c in terms)
+    return _Key((v, c / terms[0][1]) for v, c in terms)
 
 
 def is_switch(step: Step) -> bool:
