@@ -15,7 +15,7 @@ from epsformer.model.data import ModelData
 from epsformer.problem import Problem
 from epsformer.text import quote
 
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+_FAULTS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 _STRENGTH = {"sampled": 0, "assumed": 1, "proved": 2}
 
 
@@ -52,10 +52,10 @@ def _verify(data: ModelData, function: Graph | None, sample: bool) -> Certificat
         raise _located(data, error) from None
     except EpsformerError as error:
         raise CheckError(f"the stated problem has no certificate: {error}") from None
-    except _MALFORMED as error:
-        if is_circuit and not isinstance(error, OverflowError):  # its claims' types are checked
-            raise InternalError(f"the checker raised {error!r}") from error
-        raise CheckError(f"a claim is malformed ({type(error).__name__}: {error})") from error
+    except OverflowError as error:
+        raise CheckError(f"a weight or a claim is too large to check ({error})") from error
+    except _FAULTS as error:  # the claims' forms are checked before they are used
+        raise InternalError(f"the checker raised {error!r}") from error
     for derived in results:
         _compare(data, derived)
     if sample and hasattr(checker, "tripwire"):

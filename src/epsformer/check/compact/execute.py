@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from epsformer.check.claims import WHOLE, fixed, listed, record
 from epsformer.check.compact import blocks, runs
 from epsformer.check.compact.boxes import LARGEST_WEIGHT, Array, Boxes
 from epsformer.errors import CheckError
@@ -76,7 +77,8 @@ def _run(data: ModelData, inputs: Inputs, rounded: bool) -> Outputs:
 
 def _feed_forward(data: ModelData, boxes: Boxes, block: int, end: int) -> None:
     """The feed-forward halves of the blocks from ``block`` to ``end - 1``."""
-    claimed = {start: (stop, RULES[kind]) for kind in RULES for start, stop in data.claims[kind]}
+    claims = record(dict.fromkeys(RULES, listed(fixed(WHOLE, WHOLE))))(data.claims)
+    claimed = {start: (stop, RULES[kind]) for kind in RULES for start, stop in claims[kind]}
     for _ in range(MAX_STEPS * math.ceil(data.weights.width / UNITS)):
         if block == end:
             return
@@ -85,7 +87,7 @@ def _feed_forward(data: ModelData, boxes: Boxes, block: int, end: int) -> None:
             block += 1
             continue
         stop, rule = claimed[block]
-        if not isinstance(stop, int) or not block < stop <= end:
+        if not block < stop <= end:
             raise CheckError(f"a run is claimed to stop at {stop!r}, which it cannot", block)
         rule(runs.Run.read(data.weights, block, stop), boxes)
         block = stop

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from epsformer.check.claims import NUMBER, WHOLE, fixed, record, saved
 from epsformer.check.compact.boxes import Array, add
 from epsformer.check.compact.execute import ARITHMETIC_NOTE, Inputs, Outputs, execute
 from epsformer.check.mesh import Cells, Mesh, table_error, tabulate
@@ -59,11 +60,13 @@ def cell_values(data: ModelData) -> Array:
 
 
 def _claimed_mesh(data: ModelData) -> Mesh:
-    problem, claim, most = data.problem, data.claims["mesh"], UNITS * data.weights.depth
-    size, corners = claim["size"], data.extras[MESH]
+    form = record({"size": WHOLE, "strips": fixed(NUMBER, NUMBER), "margin": NUMBER})
+    claim = record({"mesh": form})(data.claims)["mesh"]
+    problem, most = data.problem, UNITS * data.weights.depth
+    size, corners = claim["size"], saved(data.extras, MESH)
     if corners.shape != (2, *problem.lo.shape) or corners.dtype != np.float64:
         raise CheckError(f"expected {MESH} in float64, of shape {(2, *problem.lo.shape)}")
-    if not isinstance(size, int) or not 0 < size <= most or size**problem.features > most:
+    if not 0 < size <= most or size**problem.features > most:
         raise CheckError(f"a model of this depth cannot hold a mesh of size {size!r}")
     count = Cells.of(problem, size).count
     if count > most or count * problem.tokens * data.weights.width > MAX_CELL_VALUES:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from epsformer.check.claims import TEXT, WHOLE, fixed, record
 from epsformer.check.mesh import Cells, Mesh, table_error
 from epsformer.check.mesh.mesh import rounded_length
 from epsformer.check.proof.clamp import check_clamp
@@ -84,10 +85,10 @@ def _stages(data: ModelData) -> dict[str, range]:
 
 
 def _mesh(claims: Mapping[str, Any], problem: Problem) -> Mesh:
-    parse = np.frompyfunc(parse_rational, 1, 1)
+    corner = fixed(*[fixed(*[TEXT] * problem.features)] * problem.tokens)
+    form = {"mesh": WHOLE, "lo": corner, "hi": corner, "strips": fixed(TEXT, TEXT), "margin": TEXT}
+    claims, parse = record(form)(claims), np.frompyfunc(parse_rational, 1, 1)
     lo, hi, strips = (parse(np.array(claims[key], object)) for key in ("lo", "hi", "strips"))
-    shaped = lo.shape == hi.shape == problem.lo.shape and strips.shape == (2,)
-    require(shaped and type(claims["mesh"]) is int, "the claimed mesh is malformed", None)
     return Mesh(lo, hi, claims["mesh"], tuple(strips), parse_rational(claims["margin"]))
 
 

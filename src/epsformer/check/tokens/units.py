@@ -68,6 +68,8 @@ def check_table(
     the units, so it cancels wherever they are flat together. That is how a value snaps to its code.
     """
     args, count = stream.sets.args[step], len(cases.results)
+    if not len(w_1):
+        raise CheckError("a claim gives a table no units")
     if count * len(w_1) > MAX_WORK:
         raise TooMuchWork(f"its proof needs {count:,} cases of {len(w_1):,} units: too many")
     reading = stream.read(w_1, b_1, args)

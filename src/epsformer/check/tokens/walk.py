@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from epsformer.check.claims import WHOLE, fixed, listed, record
 from epsformer.check.tokens import heads, readout, units
 from epsformer.check.tokens.rounding import Arithmetic, Array
 from epsformer.check.tokens.scores import bound_scores
@@ -23,6 +24,11 @@ from epsformer.check.tokens.stream import Stream, Write
 from epsformer.errors import CheckError
 from epsformer.model.data import ModelData
 from epsformer.program.tokens.details import HEADS
+
+_WHOLES = listed(WHOLE)
+_HEAD = {"step": WHOLE, "at": fixed(WHOLE, WHOLE, WHOLE), "values": WHOLE, "scores": _WHOLES}
+_UNITS = {"step": WHOLE, "at": listed(fixed(WHOLE, _WHOLES)), "line": fixed(_WHOLES, _WHOLES)}
+_CLAIMS = record({"heads": listed(record(_HEAD)), "units": listed(record(_UNITS))})
 
 
 @dataclass
@@ -58,7 +64,7 @@ class Walk:
         self.mechanisms: dict[int | None, Mechanism] = {}
         self._cases: dict[int, units.Cases] = {}
         self.bound = 0.0
-        self._run(data.claims, w.unembed)
+        self._run(_CLAIMS(data.claims), w.unembed)
 
     def _run(self, claims: Any, unembed: Array) -> None:
         weights = self.weights
@@ -86,8 +92,8 @@ class Walk:
             sources = readout.check_labels(self.stream, self.program, unembed)
         self.mechanisms[None] = Mechanism(reads={"in": sources})
 
-    def _open(self, step: Any, ops: Sequence[str]) -> None:
-        known = type(step) is int and 0 <= step < len(self.sets.steps)
+    def _open(self, step: int, ops: Sequence[str]) -> None:
+        known = 0 <= step < len(self.sets.steps)
         if not known or self.sets.op(step) not in ops or step in self.mechanisms:
             raise CheckError("a claim names a step that it cannot compute, or one that has a claim")
         self.mechanisms[step] = Mechanism()
@@ -171,7 +177,7 @@ class Walk:
 def _take(free: NDArray[np.bool_], wanted: Sequence[int]) -> NDArray[np.int64]:
     """Channels or units that no other claim has."""
     for slot in wanted:
-        if type(slot) is not int or not 0 <= slot < len(free) or not free[slot]:
+        if not 0 <= slot < len(free) or not free[slot]:
             raise CheckError("a claim names a unit or channel that is missing or taken")
         free[slot] = False
     return np.array(wanted, np.int64)

@@ -49,7 +49,7 @@ def build(problem: Problem, job: Job, *, progress: Progress = silent) -> ModelDa
     return replace(
         data,
         problem=replace(data.problem, method="fit", graph=None, eps=problem.eps),
-        certificate=certificate(data.certificate, claimed, len(fit.points), saved=True),
+        certificate=certificate(data.certificate, claimed, len(fit.points), unchecked=True),
         claims={**data.claims, "fit": {"graph": to_json(fit.graph), "draw": fit.draw}},
         extras={**data.extras, POINTS: fit.points, VALUES: fit.values},
     )
