@@ -219,7 +219,8 @@ def test_a_weight_that_could_overflow_is_rejected_even_if_it_is_never_used(value
 def test_an_absurd_mesh_is_rejected_before_any_work(size):
     data = original("pair")
     claims = {**data.claims, "mesh": {**data.claims["mesh"], "size": size}}
-    assert "cannot hold a mesh" in str(rejection(replace(data, claims=claims)))
+    cause = "cannot hold a mesh" if isinstance(size, int) else "expected int"
+    assert cause in str(rejection(replace(data, claims=claims)))
 
 
 def test_a_model_that_would_keep_the_checker_busy_is_rejected():
