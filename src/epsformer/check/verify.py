@@ -39,11 +39,9 @@ class _Unreadable(CheckError):
 
 
 def _verify(data: ModelData, function: Graph | None, sample: bool) -> Certificate:
-    is_circuit = data.problem.method == "circuit"
-    if function is not None:  # its program may differ from the stored one, within the bound
-        data = replace(
-            data, claims={k: v for k, v in data.claims.items() if k != "program" or not is_circuit}
-        )
+    if function is not None and data.problem.method == "circuit":
+        # Its program may differ from the stored one, within the bound.
+        data = replace(data, claims={k: v for k, v in data.claims.items() if k != "program"})
     checker = import_module(f"epsformer.check.{data.problem.method}")
     try:
         readings = [replace(data, problem=problem) for problem in _readings(data, function)]
